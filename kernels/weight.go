@@ -1,0 +1,72 @@
+package kernels
+
+// A Weight is a matrix [Rows, Cols] as a checkpoint stores it; a vector is a weight of one row.
+// Devices know a weight by its address, and it does not change once they have seen it.
+type Weight struct {
+	Name       string
+	Rows, Cols int
+	// Stored returns the rows, in the order that products want them. It may do work, such as
+	// folding a norm, but only on its first call; any goroutine may call it.
+	Stored func() []Run
+	// Format is the narrowest in which products with this weight may take operands and give
+	// results. Sums are always float32. Vectors ask for F32.
+	Format Format
+	// Allow8Bit lets a device of precision Eighth run Linear with rotated 8-bit operands, if Cols
+	// is a multiple of 128.
+	Allow8Bit bool
+	// Fingerprint changes when the values do. Conversions of a weight that has one may be cached on disk.
+	Fingerprint string
+	// Bias is a vector or nil: of Rows values for a product, of Cols values for a norm.
+	Bias *Weight
+}
+
+// A Run is whole rows of a weight that lie together, usually in a mapped file. It may be unaligned.
+type Run struct {
+	Data   []byte
+	Format Format
+}
+
+// NewWeight returns a weight that holds values, in rows of cols.
+func NewWeight(name string, values []float32, cols int, format Format) *Weight {
+	runs := []Run{{Data: F32.Encode(values), Format: F32}}
+	return &Weight{Name: name, Rows: len(values) / cols, Cols: cols, Format: format, Stored: func() []Run { return runs }}
+}
+
+// Row fills values with row index of w.
+func (w *Weight) Row(values []float32, index int) {
+	for _, run := range w.Stored() {
+		rowBytes := w.Cols * run.Format.Size()
+		if index*rowBytes < len(run.Data) {
+			run.Format.Decode(values[:w.Cols], run.Data[index*rowBytes:])
+			return
+		}
+		index -= len(run.Data) / rowBytes
+	}
+	panic("kernels: no such row in " + w.Name)
+}
+
+// Values returns a float32 copy of all of w.
+func (w *Weight) Values() []float32 {
+	values := make([]float32, w.Rows*w.Cols)
+	rest := values
+	for _, run := range w.Stored() {
+		count := len(run.Data) / run.Format.Size()
+		run.Format.Decode(rest[:count], run.Data)
+		rest = rest[count:]
+	}
+	return values
+}
+
+// A Place is where a device keeps a weight. Streaming is placing blocks OnDevice ahead of their
+// use and back again after it, so it is the same code as residence.
+type Place uint8
+
+// The places, from the slowest. A device that computes from the mapped file treats them as hints.
+const (
+	// InFile leaves the device with no copy.
+	InFile Place = iota
+	// Pinned keeps a copy in host memory, from which the device fetches fastest, and none on the device.
+	Pinned
+	// OnDevice is ready for use. A pinned copy, if there is one, stays.
+	OnDevice
+)
