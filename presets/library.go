@@ -1,0 +1,147 @@
+package presets
+
+import (
+	"bytes"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/h3studio/h3studio/internal/disk"
+	"github.com/h3studio/h3studio/internal/spelling"
+)
+
+//go:embed builtin.toml
+var builtinFile []byte
+
+// builtinOrder runs from the quickest to the most faithful.
+var builtinOrder = []string{"draft", "aggressive", "maximum", "fast", "balanced", "default", "reference"}
+
+// A Preset is a named set of speed settings. In a presets file it is a TOML table.
+type Preset struct {
+	Name    string `json:"name" toml:"-"`
+	About   string `json:"about,omitempty" toml:"about,omitempty"`
+	BuiltIn bool   `json:"built_in,omitempty" toml:"-"`
+	Speed
+}
+
+// A Library is the built-in presets, from draft to reference, and then the user's own by name.
+type Library []Preset
+
+// Load returns the built-in presets with those of the user's file, which need not exist. One of the
+// user's takes the place of a built-in one of the same name. If the file is faulty, the built-in
+// presets come back with the error.
+func Load(file string) (Library, error) {
+	builtin, err := parse(builtinFile)
+	if err != nil {
+		panic(err)
+	}
+	var library Library
+	for _, name := range builtinOrder {
+		preset := builtin[name]
+		preset.BuiltIn = true
+		library = append(library, preset)
+	}
+	_, own, err := read(file)
+	for _, name := range slices.Sorted(maps.Keys(own)) {
+		if index := slices.Index(builtinOrder, name); index >= 0 {
+			library[index] = own[name]
+		} else {
+			library = append(library, own[name])
+		}
+	}
+	return library, err
+}
+
+// Find returns the preset of that name.
+func (l Library) Find(name string) (Preset, error) {
+	var names []string
+	for _, preset := range l {
+		if preset.Name == name {
+			return preset, nil
+		}
+		names = append(names, preset.Name)
+	}
+	return Preset{}, fmt.Errorf("there is no preset %q%s; the presets are %s", name, spelling.Hint(name, names), strings.Join(names, ", "))
+}
+
+var validName = regexp.MustCompile(`^[\pL\pN][\pL\pN_.-]*$`)
+
+// Save adds a preset to the end of the user's file, leaving what is there as it was written.
+func Save(file string, preset Preset) error {
+	if !validName.MatchString(preset.Name) {
+		return fmt.Errorf("%q cannot name a preset: use letters, digits, '-', '_' and '.'", preset.Name)
+	}
+	var err error
+	if preset.Speed, err = preset.Checked(); err != nil {
+		return err
+	}
+	text, own, err := read(file)
+	if err != nil {
+		return err
+	}
+	if _, taken := own[preset.Name]; taken || slices.Contains(builtinOrder, preset.Name) {
+		return fmt.Errorf("there is already a preset %q: choose another name, or edit %s", preset.Name, file)
+	}
+	table, err := toml.Marshal(map[string]Preset{preset.Name: preset})
+	if err != nil {
+		return err
+	}
+	if len(text) > 0 {
+		text = append(bytes.TrimRight(text, "\r\n"), "\n\n"...)
+	}
+	return disk.WriteFile(file, append(text, table...))
+}
+
+func read(file string) (text []byte, presets map[string]Preset, err error) {
+	text, err = os.ReadFile(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil, nil
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("reading presets: %w", err)
+	}
+	text = spelling.UTF8(text)
+	if presets, err = parse(text); err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", file, err)
+	}
+	return text, presets, nil
+}
+
+func parse(text []byte) (map[string]Preset, error) {
+	var presets map[string]Preset
+	if err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&presets); err != nil {
+		return nil, explain(err)
+	}
+	for name, preset := range presets {
+		speed, err := preset.Checked()
+		if err != nil {
+			return nil, fmt.Errorf("preset %q: %w", name, err)
+		}
+		preset.Name, preset.Speed = name, speed
+		presets[name] = preset
+	}
+	return presets, nil
+}
+
+// explain gives a TOML error its line and, for a misspelt key, the likely word.
+func explain(err error) error {
+	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+		line, _ := unknown.Errors[0].Position()
+		path := unknown.Errors[0].Key()
+		key := path[len(path)-1]
+		return fmt.Errorf("line %d: unknown setting %q%s", line, key, spelling.Hint(key, spelling.Keys[Preset]("toml")))
+	}
+	if faulty, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := faulty.Position()
+		return fmt.Errorf("line %d: %s; a preset is a [name] line and then lines such as steps = 8", line, strings.TrimPrefix(err.Error(), "toml: "))
+	}
+	return err
+}
