@@ -1,0 +1,9 @@
+//go:build !linux
+
+package media
+
+import "syscall"
+
+// childAttributes keep the terminal's Ctrl-C from a child.
+// Should this process die, the child ends on finding its pipe closed.
+func childAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }

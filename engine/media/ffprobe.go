@@ -1,0 +1,136 @@
+package media
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// inheritedFile is how a child names its input. It never sees the real name,
+// which it might take for an option, a protocol, a pattern or a format.
+const inheritedFile = "/dev/fd/3"
+
+// report is the part of ffprobe's JSON that is used.
+type report struct {
+	Streams []stream
+	Format  struct{ Duration number }
+	Packets []struct {
+		Start    *number `json:"pts_time"`
+		Duration number  `json:"duration_time"`
+		Flags    string
+	}
+}
+
+type stream struct {
+	Index, Width, Height int
+	Type                 string `json:"codec_type"`
+	AverageRate          number `json:"avg_frame_rate"`
+	BaseRate             number `json:"r_frame_rate"`
+	Transfer             string `json:"color_transfer"`
+	Duration             number
+	SideData             []struct{ Rotation float64 } `json:"side_data_list"`
+	Disposition          struct {
+		CoverArt int `json:"attached_pic"`
+	}
+}
+
+// number is a quoted decimal or fraction, and 0 where ffprobe does not know it.
+type number float64
+
+func (n *number) UnmarshalText(text []byte) error {
+	above, below, isFraction := strings.Cut(string(text), "/")
+	value, _ := strconv.ParseFloat(above, 64)
+	if isFraction {
+		divisor, _ := strconv.ParseFloat(below, 64)
+		value /= divisor
+	}
+	if !math.IsNaN(value) && !math.IsInf(value, 0) {
+		*n = number(value)
+	}
+	return nil
+}
+
+// startOn runs ffmpeg or ffprobe on the file. The arguments follow the input.
+func (in *input) startOn(ctx context.Context, find func() (string, error), args ...string) (*child, error) {
+	program, err := find()
+	if err != nil {
+		return nil, fmt.Errorf("only pictures and WAV can be read without ffmpeg: %w", err)
+	}
+	if _, err := in.file.Seek(0, io.SeekStart); err != nil { // macOS shares the position with the child
+		return nil, err
+	}
+	cmd := command(ctx, program, append([]string{"-v", "error", "-protocol_whitelist", "file", "-i", inheritedFile}, args...)...)
+	cmd.ExtraFiles = []*os.File{in.file}
+	return startReading(cmd)
+}
+
+func (in *input) ffprobe(ctx context.Context, args ...string) (r report, err error) {
+	prober, err := in.startOn(ctx, ffprobePath, append(args, "-of", "json")...)
+	if err != nil {
+		return r, err
+	}
+	output, readErr := io.ReadAll(prober.pipe)
+	err = prober.wait()
+	switch {
+	case ctx.Err() != nil:
+		return r, ctx.Err()
+	case err != nil && in.hasAt(4, "ftyp"):
+		return r, damaged("file", err)
+	case err != nil:
+		return r, fmt.Errorf("not a picture, video or sound, or a damaged one (%w); copy or export it again", err)
+	}
+	return r, errors.Join(readErr, json.Unmarshal(output, &r))
+}
+
+// first returns the first stream of a type that is not cover art, or nil.
+func (r report) first(codecType string) *stream {
+	for _, s := range r.Streams {
+		if s.Type == codecType && s.Disposition.CoverArt == 0 {
+			return &s
+		}
+	}
+	return nil
+}
+
+func (s *stream) uprightSize() (width, height int) {
+	for _, data := range s.SideData {
+		if math.Abs(math.Mod(math.Round(data.Rotation), 180)) == 90 {
+			return s.Height, s.Width
+		}
+	}
+	return s.Width, s.Height
+}
+
+// starts returns when each packet is shown and then when the last one ends, counting from the first.
+func (r report) starts() []float64 {
+	var starts []float64
+	end := math.Inf(-1)
+	for _, packet := range r.Packets {
+		if packet.Start == nil {
+			return nil
+		}
+		if discarded := strings.Contains(packet.Flags, "D"); !discarded {
+			starts = append(starts, float64(*packet.Start))
+			end = max(end, float64(*packet.Start+packet.Duration))
+		}
+	}
+	if len(starts) == 0 {
+		return nil
+	}
+	slices.Sort(starts)
+	if end > starts[len(starts)-1] {
+		starts = append(starts, end)
+	}
+	origin := starts[0]
+	for i := range starts {
+		starts[i] -= origin
+	}
+	return starts
+}

@@ -1,0 +1,93 @@
+// Package media reads and writes pictures, sounds, videos and prompt files.
+//
+// A file's content decides what it is, never its name. Pictures, WAV and
+// Motion JPEG clips need nothing installed; the rest goes through ffmpeg.
+// Errors and notes name their file and are fit to show to the user.
+package media
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// input is a regular file that is not empty. Its readers are independent.
+type input struct {
+	*io.SectionReader
+	file *os.File
+	path string
+}
+
+func openInput(path string) (*input, error) {
+	stat, err := os.Stat(path) // before Open, which would block on a named pipe
+	switch {
+	case err != nil:
+		return nil, err
+	case stat.IsDir():
+		return nil, errors.New("is a folder; choose a file inside it")
+	case !stat.Mode().IsRegular():
+		return nil, errors.New("is a pipe or a device; save its content to a file first")
+	case stat.Size() == 0:
+		return nil, errors.New("the file is empty; copy or export it again")
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	return &input{io.NewSectionReader(file, 0, stat.Size()), file, path}, nil
+}
+
+func (in *input) close() { _ = in.file.Close() }
+
+func (in *input) fromStart() *bufio.Reader {
+	return bufio.NewReader(io.NewSectionReader(in, 0, in.Size()))
+}
+
+// hasAt reports whether the file holds text at offset.
+func (in *input) hasAt(offset int64, text string) bool {
+	found := make([]byte, len(text))
+	_, err := in.ReadAt(found, offset)
+	return err == nil && string(found) == text
+}
+
+func (in *input) note(format string, args ...any) string {
+	return in.path + ": " + fmt.Sprintf(format, args...)
+}
+
+// inFile puts the file's name before err, once.
+func inFile(path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path == path {
+		err = failed.Err
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%s: %w; check the path", path, err)
+	}
+	return fmt.Errorf("%s: %w", path, err)
+}
+
+func damaged(what string, cause error) error {
+	return fmt.Errorf("the %s is damaged or cut short (%w); copy or export it again", what, cause)
+}
+
+// writeFile creates path and its parents, and fills it through a buffer.
+func writeFile(path string, fill func(io.Writer) error) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return inFile(path, err)
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return inFile(path, err)
+	}
+	buffered := bufio.NewWriter(file)
+	if err = fill(buffered); err == nil {
+		err = buffered.Flush()
+	}
+	return inFile(path, errors.Join(err, file.Close()))
+}

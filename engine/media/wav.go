@@ -1,0 +1,181 @@
+package media
+
+import (
+	"bufio"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+)
+
+const (
+	wavInteger    = 1
+	wavFloat      = 3
+	wavExtensible = 0xfffe
+
+	// These bound the memory that reading a sound takes.
+	maxSoundSeconds = 300
+	maxSoundSamples = 1 << 24
+)
+
+// wavFormat is the part of the "fmt " chunk that every WAV file has.
+type wavFormat struct {
+	Encoding, Channels   uint16
+	Rate, BytesPerSecond uint32
+	BlockSize, Bits      uint16
+}
+
+type wavHeader struct {
+	wavFormat
+	speakers uint32 // a bit for each, or 0 if not stated
+	offset   int64  // of the first sample
+	size     int64  // of the samples in bytes, or 0 if not stated
+}
+
+// WriteWAV saves s as a float32 WAV file, creating the parent folders.
+func WriteWAV(path string, s *Sound) error {
+	samples := make([]float32, 0, 2*len(s.Left))
+	for i, left := range s.Left {
+		samples = append(samples, left, s.Right[i])
+	}
+	chunk := func(kind string, fields ...any) []byte {
+		body := pack(binary.LittleEndian, fields...)
+		return pack(binary.LittleEndian, kind, len(body), body)
+	}
+	format := wavFormat{wavFloat, 2, uint32(s.Rate), uint32(8 * s.Rate), 8, 32}
+	return writeFile(path, func(w io.Writer) error {
+		_, err := w.Write(chunk("RIFF", "WAVE", chunk("fmt ", format, uint16(0)), chunk("fact", len(s.Left)), chunk("data", samples)))
+		return err
+	})
+}
+
+// readWAVHeader consumes r up to the first sample.
+func readWAVHeader(r *bufio.Reader) (wavHeader, error) {
+	h := wavHeader{offset: int64(len("RIFFsizeWAVE"))}
+	if _, err := r.Discard(int(h.offset)); err != nil {
+		return h, err
+	}
+	for {
+		var chunk struct {
+			Kind [4]byte
+			Size uint32
+		}
+		if err := binary.Read(r, binary.LittleEndian, &chunk); err != nil {
+			return h, errors.New("no samples found")
+		}
+		h.offset += 8
+		switch string(chunk.Kind[:]) {
+		case "data":
+			if chunk.Size < 0x7fff0000 { // programs that write to a pipe put a huge size here
+				h.size = int64(chunk.Size)
+			}
+			if h.Channels == 0 || h.Rate == 0 || h.BlockSize == 0 {
+				return h, errors.New("no sample format found")
+			}
+			return h, nil
+		case "fmt ":
+			body, _ := r.Peek(min(int(chunk.Size), 40))
+			if _, err := binary.Decode(body, binary.LittleEndian, &h.wavFormat); err != nil {
+				return h, errors.New("short format chunk")
+			}
+			if h.Encoding == wavExtensible && len(body) == 40 {
+				h.speakers, h.Encoding = binary.LittleEndian.Uint32(body[20:]), binary.LittleEndian.Uint16(body[24:])
+			}
+		}
+		skipped, _ := r.Discard(int(chunk.Size) + int(chunk.Size%2)) // the next read reports a short file
+		h.offset += int64(skipped)
+	}
+}
+
+// sampleDecoder returns nil for compressed samples.
+func (f wavFormat) sampleDecoder() func([]byte) float32 {
+	width := int(f.BlockSize / f.Channels)
+	switch {
+	case f.Encoding == wavFloat && width == 4:
+		return func(b []byte) float32 { return math.Float32frombits(binary.LittleEndian.Uint32(b)) }
+	case f.Encoding == wavFloat && width == 8:
+		return func(b []byte) float32 { return float32(math.Float64frombits(binary.LittleEndian.Uint64(b))) }
+	case f.Encoding == wavInteger && width == 1:
+		return func(b []byte) float32 { return (float32(b[0]) - 128) / 128 }
+	case f.Encoding == wavInteger && width >= 2 && width <= 4:
+		return func(b []byte) float32 {
+			var wide [4]byte
+			copy(wide[4-width:], b)
+			return float32(int32(binary.LittleEndian.Uint32(wide[:]))) / (1 << 31)
+		}
+	}
+	return nil
+}
+
+// readSamples decodes r up to its end, or to the bound on a sound's length.
+func (h wavHeader) readSamples(r io.Reader, in *input) (s *Sound, notes []string, err error) {
+	if h.Rate < 1000 || h.Rate > 768_000 {
+		return nil, nil, fmt.Errorf("a sample rate of %d Hz cannot be used; export the sound at 32 or 48 kHz", h.Rate)
+	}
+	if h.Channels > 2 {
+		notes = append(notes, in.note("%d channels were mixed down to stereo", h.Channels))
+	}
+	s = &Sound{Rate: int(h.Rate)}
+	decode, gains := h.sampleDecoder(), stereoGains(int(h.Channels), h.speakers)
+	block, width := make([]byte, h.BlockSize), int(h.BlockSize/h.Channels)
+	for {
+		if _, err := io.ReadFull(r, block); errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+			return s, notes, nil
+		} else if err != nil {
+			return nil, nil, err
+		}
+		if len(s.Left) == min(maxSoundSeconds*s.Rate, maxSoundSamples) {
+			return s, append(notes, in.note("only the first %.0f s of sound were read", s.Seconds())), nil
+		}
+		var left, right float32
+		for channel, gain := range gains {
+			sample := decode(block[channel*width:])
+			left += gain.left * sample
+			right += gain.right * sample
+		}
+		if sum := float64(left + right); math.IsNaN(sum) || math.IsInf(sum, 0) {
+			return nil, nil, damaged("sound", fmt.Errorf("the sample at %.2f s is not finite", s.Seconds()))
+		}
+		s.Left, s.Right = append(s.Left, left), append(s.Right, right)
+	}
+}
+
+// wavFile is a source of uncompressed samples.
+type wavFile struct {
+	*input
+	header wavHeader
+	held   int64 // bytes of samples really there
+}
+
+// openWAV returns no source for compressed samples, which are ffmpeg's to read.
+func openWAV(in *input) (source, Info, error) {
+	header, err := readWAVHeader(in.fromStart())
+	if err != nil {
+		return nil, Info{}, damaged("WAV file", err)
+	}
+	if header.sampleDecoder() == nil {
+		return nil, Info{}, nil
+	}
+	w := wavFile{in, header, in.Size() - header.offset}
+	if header.size > 0 {
+		w.held = min(w.held, header.size)
+	}
+	return w, Info{Kind: Audio, Seconds: w.seconds(w.held), HasSound: true}, nil
+}
+
+func (w wavFile) seconds(bytes int64) float64 {
+	return float64(bytes/int64(w.header.BlockSize)) / float64(w.header.Rate)
+}
+
+func (w wavFile) sound(context.Context) (*Sound, []string, error) {
+	s, notes, err := w.header.readSamples(bufio.NewReader(io.NewSectionReader(w, w.header.offset, w.held)), w.input)
+	if w.held < w.header.size {
+		notes = append(notes, w.note("the file is cut short, holding %.2f s of %.2f s; copy it again to use all of it",
+			w.seconds(w.held), w.seconds(w.header.size)))
+	}
+	return s, notes, err
+}
+
+func (w wavFile) frames(context.Context, *frameSink) ([]string, error) { return nil, errOnlySound }
