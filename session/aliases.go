@@ -1,0 +1,70 @@
+package session
+
+import (
+	"github.com/h3studio/h3studio/engine"
+	"github.com/h3studio/h3studio/engine/media"
+)
+
+// These are the engine's own types, so that a front end needs no other import.
+type (
+	// About describes a model: its name, defaults and prompts to try.
+	About = engine.About
+	// A Recipe is everything that decides a clip.
+	Recipe = engine.Recipe
+	// A Reference is a picture, video or sound for the clip to draw on.
+	Reference = engine.Reference
+	// A Fit says how a keyframe of another shape fills the canvas.
+	Fit = engine.Fit
+	// FitMode is a way to fill the canvas.
+	FitMode = engine.FitMode
+	// An Input is a keyframe or a reference as the model gets it, with its labels and its cost.
+	Input = engine.Input
+	// A Phase is one kind of work in a take.
+	Phase = engine.Phase
+	// Progress says how far a phase has come.
+	Progress = engine.Progress
+	// A Picture is 8-bit RGB.
+	Picture = media.Picture
+	// Kind says whether a file is a picture, a video or a sound.
+	Kind = media.Kind
+)
+
+// The ways to fill the canvas.
+const (
+	Stretch = engine.Stretch
+	Crop    = engine.Crop
+	Pad     = engine.Pad
+)
+
+// The kinds of file.
+const (
+	Image = media.Image
+	Video = media.Video
+	Audio = media.Audio
+)
+
+// The phases, in the order in which they first run.
+const (
+	EncodingText   = engine.EncodingText
+	EncodingInputs = engine.EncodingInputs
+	Loading        = engine.Loading
+	Denoising      = engine.Denoising
+	Previewing     = engine.Previewing
+	DecodingSound  = engine.DecodingSound
+	DecodingVideo  = engine.DecodingVideo
+)
+
+// Every clip's frame rate, and the most frames that it can have.
+const (
+	FPS       = engine.FPS
+	MaxFrames = engine.MaxFrames
+)
+
+// FramesFor returns the frames of a clip that is asked to last that long.
+func FramesFor(seconds float64) int { return engine.FramesFor(seconds) }
+
+// RoundFrames rounds up to a length that the model can make.
+func RoundFrames(frames int) int { return engine.RoundFrames(frames) }
+
+// ReadRecipe opens a recipe file, or a clip made by h3studio.
+func ReadRecipe(path string) (Recipe, error) { return engine.ReadRecipe(path) }

@@ -1,0 +1,114 @@
+package session
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"github.com/h3studio/h3studio/presets"
+)
+
+// Command returns the shell command that makes recipe's clip on this setup. What flags cannot say,
+// such as changes made mid-run, is piped in as JSON.
+func (s Setup) Command(recipe Recipe) string {
+	words := append([]string{"h3studio", "generate"}, s.flags()...)
+	if fitsFlags(recipe) {
+		return shellescape.QuoteCommand(append(words, recipeFlags(recipe)...))
+	}
+	text, _ := json.Marshal(recipe) // only NaN fails, which no plan lets through
+	return shellescape.QuoteCommand([]string{"printf", "%s", string(text)}) + " | " +
+		shellescape.QuoteCommand(append(words, "--recipe", "-"))
+}
+
+// flagList gathers flags, leaving out those without a value.
+type flagList []string
+
+func (f *flagList) text(name, value string) {
+	if value != "" {
+		*f = append(*f, name, value)
+	}
+}
+
+func (f *flagList) number(name string, value float64) {
+	if value != 0 {
+		f.text(name, strconv.FormatFloat(value, 'f', -1, 64))
+	}
+}
+
+func (f *flagList) toggle(name string, on bool) {
+	if on {
+		*f = append(*f, name)
+	}
+}
+
+func (s Setup) flags() []string {
+	var f flagList
+	f.text("-d", s.Model.Dir)
+	f.text("--dit", s.Model.DiT)
+	f.text("--text-encoder", s.Model.TextEncoder)
+	f.text("--video-vae", s.Model.VideoVAE)
+	f.text("--audio-vae", s.Model.AudioVAE)
+	f.text("--taeh3", s.Model.TAEH3)
+	f.text("--device", s.Device)
+	f.text("--precision", s.Precision)
+	f.number("--vram", float64(s.MemoryLimit)/(1<<30))
+	f.toggle("--ssd-streaming", s.SSDStreaming)
+	return f
+}
+
+func fitsFlags(r Recipe) bool {
+	trimmed := slices.ContainsFunc(r.References, func(ref Reference) bool { return ref.Start != 0 || ref.Seconds != 0 })
+	return !trimmed && len(r.Changes) == 0 && cmp.Or(r.ReferenceImageShortEdge, r.CanvasShortEdge, r.CanvasMaxPixels) == 0
+}
+
+func recipeFlags(r Recipe) []string {
+	f := flagList{"-p", r.Prompt, "--seed", strconv.FormatUint(r.Seed, 10)}
+	f.number("--width", float64(r.Width))
+	f.number("--height", float64(r.Height))
+	f.number("--frames", float64(r.Frames))
+	f.keyframe("--first", r.FirstFrame, r.FirstFit)
+	f.keyframe("--last", r.LastFrame, r.LastFit)
+	for _, ref := range r.References {
+		switch {
+		case ref.Audio != "":
+			f = append(f, "--ref-video-audio", ref.Path, ref.Audio)
+		case ref.Silent:
+			f.text("--ref-silent-video", ref.Path)
+		default:
+			f.text(fmt.Sprintf("--ref-%s", ref.Type), ref.Path)
+		}
+	}
+	if len(r.References) > 0 {
+		f.text("--ref-image-size", r.ReferenceImageSize)
+	}
+	f.speed(r.Speed)
+	return f
+}
+
+func (f *flagList) keyframe(prefix, path string, fit Fit) {
+	if path != "" {
+		f.text(prefix+"-frame", path)
+		f.text(prefix+"-fit", string(fit.Mode))
+		f.number(prefix+"-shift", fit.Shift)
+	}
+}
+
+func (f *flagList) speed(speed presets.Speed) {
+	for _, setting := range speed.Differences(presets.Speed{}) {
+		switch value := setting.Get(speed); {
+		case setting.Key == "render-size":
+			f.number("--render-width", float64(speed.RenderWidth))
+			f.number("--render-height", float64(speed.RenderHeight))
+		case setting.Key == "reference-rope":
+			f.toggle("--use-reference-rope", true)
+		case value == "on":
+			f.toggle("--"+setting.Key, true)
+		default:
+			f.text("--"+setting.Key, value)
+		}
+	}
+}

@@ -1,0 +1,75 @@
+package session
+
+import (
+	"reflect"
+
+	"github.com/h3studio/h3studio/engine"
+	"github.com/h3studio/h3studio/presets"
+)
+
+// A Plan is a checked recipe with what it will cost on this machine.
+type Plan struct {
+	engine.Plan
+	Estimate Estimate `json:"estimate"`
+	// Likeness says what this clip tells of the same recipe with exact settings.
+	Likeness Likeness `json:"likeness"`
+}
+
+// An Estimate is the time and memory that a take will need.
+type Estimate struct {
+	// Seconds is the whole take, and Phases its parts.
+	Seconds float64           `json:"seconds"`
+	Phases  map[Phase]float64 `json:"phases"`
+	// Learned estimates come from this machine's receipts. Others are a rough guess.
+	Learned bool `json:"learned"`
+	// Bytes is the device memory needed, and Capacity what the device has, or zero if not known yet.
+	Bytes    int64 `json:"bytes"`
+	Capacity int64 `json:"capacity,omitempty"`
+}
+
+// SecondsUntil estimates the time from the start until a draft pauses after that many steps.
+func (p Plan) SecondsUntil(step int) float64 {
+	if step <= 0 {
+		return p.Estimate.Seconds
+	}
+	phases := p.Estimate.Phases
+	share := float64(min(step, p.Steps)) / float64(p.Steps)
+	return phases[EncodingText] + phases[EncodingInputs] + phases[Loading] + share*(phases[Denoising]+phases[Previewing])
+}
+
+// Likeness says what a draft predicts about a final clip.
+type Likeness string
+
+// The labels of a draft, from the most telling.
+const (
+	SameTake    Likeness = "same take"
+	SimilarTake Likeness = "similar take"
+	PromptCheck Likeness = "prompt check only"
+)
+
+// Predicts labels draft as a prediction of final. Both are recipes from a Plan or a Take. The seed,
+// the clip's shape and the step grid decide the shot; other speed settings only move its details.
+func Predicts(draft, final Recipe) Likeness {
+	switch {
+	case sameRecipe(draft, final):
+		return SameTake
+	case sameRecipe(shot(draft), shot(final)):
+		return SimilarTake
+	}
+	return PromptCheck
+}
+
+// shot strips a recipe of the settings that leave its subject and action alone.
+func shot(r Recipe) Recipe {
+	r.Speed = presets.Speed{Steps: r.Steps, RenderWidth: r.RenderWidth, RenderHeight: r.RenderHeight, ReferenceRope: r.ReferenceRope}
+	r.Changes = nil
+	return r
+}
+
+func sameRecipe(a, b Recipe) bool {
+	for _, r := range []*Recipe{&a, &b} {
+		r.References = append([]Reference(nil), r.References...) // empty equals nil
+		r.Changes = append([]engine.Change(nil), r.Changes...)
+	}
+	return reflect.DeepEqual(a, b)
+}

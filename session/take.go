@@ -1,0 +1,117 @@
+package session
+
+import (
+	"errors"
+	"time"
+
+	"github.com/h3studio/h3studio/engine"
+)
+
+// ErrNothingYet means that a take has nothing to show so far.
+var ErrNothingYet = errors.New("the take has nothing to show yet")
+
+// ErrNoTake means that an id names no take.
+var ErrNoTake = errors.New("there is no such take")
+
+// An Order asks for takes.
+type Order struct {
+	Recipe Recipe `json:"recipe"`
+	// Preset is the name of the recipe's speed settings, if they have one. It only labels the take.
+	Preset string `json:"preset,omitempty"`
+	// PauseAfter makes drafts: each take pauses once that many steps are done.
+	PauseAfter int `json:"pause_after,omitempty"`
+	// Seeds above one is a seed hunt: that many takes in one Group, counting up from the recipe's seed.
+	Seeds int `json:"seeds,omitempty"`
+}
+
+// Status is where a take is in its life.
+type Status string
+
+// The statuses. A take that was interrupted is Queued again.
+const (
+	Queued    Status = "queued"
+	Running   Status = "running"
+	Paused    Status = "paused"
+	Done      Status = "done"
+	Failed    Status = "failed"
+	Cancelled Status = "cancelled"
+)
+
+// Active reports whether a take will move on by itself.
+func (s Status) Active() bool { return s == Queued || s == Running }
+
+// A Take is one recipe on its way.
+type Take struct {
+	ID      string    `json:"id"`
+	Created time.Time `json:"created"`
+	Status  Status    `json:"status"`
+	// Error says why the take failed.
+	Error string `json:"error,omitempty"`
+	// Warnings are what the user should know about the plan, the previews or the clip.
+	Warnings []string `json:"warnings,omitempty"`
+
+	// Recipe has its defaults filled in, and its paths name the take's own copies of the inputs.
+	Recipe Recipe `json:"recipe"`
+	Preset string `json:"preset,omitempty"`
+	Setup  Setup  `json:"setup"`
+	// Group is shared by the takes of one seed hunt.
+	Group string `json:"group,omitempty"`
+	// Likeness is the plan's. Whatever it says, committing a paused take gives the SameTake.
+	Likeness Likeness `json:"likeness"`
+
+	// Step of Steps are done, and the take pauses at PauseAfter if that is not zero.
+	Step       int `json:"step"`
+	Steps      int `json:"steps"`
+	PauseAfter int `json:"pause_after,omitempty"`
+	// Previewed is the step that the newest preview shows, or zero.
+	Previewed int `json:"previewed,omitempty"`
+	// Progress is that of the phase a running take is in.
+	Progress Progress `json:"progress,omitzero"`
+	// SecondsLeft is the work until an active take pauses or ends, or what committing a paused one costs.
+	SecondsLeft float64 `json:"seconds_left,omitempty"`
+	Receipt     Receipt `json:"receipt,omitzero"`
+
+	Starred bool   `json:"starred,omitempty"`
+	Note    string `json:"note,omitempty"`
+}
+
+// A Receipt says what really happened in a take so far.
+type Receipt struct {
+	engine.Receipt
+	// Seconds is the time that the take has spent running.
+	Seconds float64 `json:"seconds"`
+	// PeakBytes is the most device memory that any phase held.
+	PeakBytes int64 `json:"peak_bytes"`
+	// SHA256 is that of the finished frames and sound, before compression.
+	SHA256 string `json:"sha256,omitempty"`
+}
+
+// A Setup is the model and the device that a take runs on.
+type Setup struct {
+	// Model is the embedded demo when its Dir is empty.
+	Model engine.Source `json:"model"`
+	// Device and Precision are spelt as their flags are. Empty means "auto".
+	Device    string `json:"device,omitempty"`
+	Precision string `json:"precision,omitempty"`
+	// MemoryLimit caps the device's memory, in bytes, when above zero.
+	MemoryLimit  int64 `json:"memory_limit,omitempty"`
+	SSDStreaming bool  `json:"ssd_streaming,omitempty"`
+}
+
+// A Filter picks takes from the history. Its zero value picks them all.
+type Filter struct {
+	// Search is words that must each be found in the id, prompt, note, preset, seed or status.
+	Search  string `json:"search,omitempty"`
+	Starred bool   `json:"starred,omitempty"`
+	Group   string `json:"group,omitempty"`
+	// Limit is the most takes to return, when above zero.
+	Limit int `json:"limit,omitempty"`
+}
+
+// A Reel is a take's frames, at FPS, sized for playback.
+type Reel struct {
+	Pictures []*Picture `json:"pictures"`
+	// Final frames come from the real decoder. Others are a preview after Step steps.
+	Final bool `json:"final"`
+	Step  int  `json:"step"`
+}
