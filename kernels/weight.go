@@ -66,6 +66,7 @@ const (
 	// InFile leaves the device with no copy.
 	InFile Place = iota
 	// Pinned keeps a copy in host memory, from which the device fetches fastest, and none on the device.
+	// A device that finds the host short of memory treats it as InFile.
 	Pinned
 	// OnDevice is ready for use. A pinned copy, if there is one, stays.
 	OnDevice

@@ -1,0 +1,70 @@
+package conformance
+
+import (
+	"math"
+
+	"github.com/h3studio/h3studio/kernels"
+)
+
+// A matrix is rows of float64, in which expected values are worked out.
+type matrix [][]float64
+
+func build(rows, cols int, value func(row, col int) float64) matrix {
+	m := make(matrix, rows)
+	for row := range m {
+		m[row] = make([]float64, cols)
+		for col := range m[row] {
+			m[row][col] = value(row, col)
+		}
+	}
+	return m
+}
+
+func (m matrix) cols() int { return len(m[0]) }
+
+// with returns a matrix of m's shape, made from m's values.
+func (m matrix) with(value func(x float64, row, col int) float64) matrix {
+	return build(len(m), m.cols(), func(row, col int) float64 { return value(m[row][col], row, col) })
+}
+
+func (m matrix) scaled(scale, shift float64) matrix {
+	return m.with(func(x float64, _, _ int) float64 { return scale*x + shift })
+}
+
+func (m matrix) float32s() []float32 {
+	var values []float32
+	for _, row := range m {
+		for _, x := range row {
+			values = append(values, float32(x))
+		}
+	}
+	return values
+}
+
+func (m matrix) rounded(format kernels.Format) matrix {
+	values := m.float32s()
+	format.Round(values)
+	return m.with(func(_ float64, row, col int) float64 { return float64(values[row*m.cols()+col]) })
+}
+
+func dot(a, b []float64) (sum float64) {
+	for i := range a {
+		sum += a[i] * b[i]
+	}
+	return sum
+}
+
+func meanAndVariance(values []float64) (mean, variance float64) {
+	count := float64(len(values))
+	for _, x := range values {
+		mean += x / count
+	}
+	for _, x := range values {
+		variance += (x - mean) * (x - mean) / count
+	}
+	return mean, variance
+}
+
+func rootMeanSquare(values []float64, eps float64) float64 {
+	return math.Sqrt(dot(values, values)/float64(len(values)) + eps)
+}
