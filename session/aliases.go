@@ -65,6 +65,3 @@ func FramesFor(seconds float64) int { return engine.FramesFor(seconds) }
 
 // RoundFrames rounds up to a length that the model can make.
 func RoundFrames(frames int) int { return engine.RoundFrames(frames) }
-
-// ReadRecipe opens a recipe file, or a clip made by h3studio.
-func ReadRecipe(path string) (Recipe, error) { return engine.ReadRecipe(path) }

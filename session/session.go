@@ -11,7 +11,8 @@ import (
 // A Session is one model on one device, with the takes made so far.
 //
 // It is safe for concurrent use. A method that takes a context may wait for the disk or the engine,
-// so a front end calls it off its drawing goroutine. An id is a take's ID, or a unique start of one.
+// so a front end calls it off its drawing goroutine. An id is a take's ID, whose leading zeros may
+// be left out.
 type Session interface {
 	Planner
 	Queue
@@ -64,7 +65,8 @@ type Queue interface {
 // A Viewer shows what a take has made so far. Its methods return ErrNothingYet before the first step.
 type Viewer interface {
 	// Frames returns a finished take's clip, or else its newest preview, shrunk to at most longSide
-	// pixels. It never waits for the engine. Ask again when Take.Previewed or Take.Status changes.
+	// pixels. Ask again when Take.Previewed or Take.Status changes. It waits for the engine only for
+	// a take that was paused without a preview.
 	Frames(ctx context.Context, id string, longSide int) (Reel, error)
 	// Thumbnail returns one small frame from the middle of what Frames would return.
 	Thumbnail(ctx context.Context, id string) (*Picture, error)
@@ -90,6 +92,9 @@ type History interface {
 	Annotate(ctx context.Context, id, note string) error
 	// Delete cancels a take and removes its folder.
 	Delete(ctx context.Context, id string) error
+	// Reopen reads a recipe file, or a clip made by h3studio. If the clip's take is still in the
+	// history, the recipe names that take's copies of the inputs.
+	Reopen(ctx context.Context, path string) (Recipe, error)
 	// Prompts lists the distinct prompts of recent takes, newest first.
 	Prompts(ctx context.Context) ([]string, error)
 }

@@ -27,7 +27,7 @@ type Order struct {
 // Status is where a take is in its life.
 type Status string
 
-// The statuses. A take that was interrupted is Queued again.
+// The statuses. A take whose process has ended is Paused, until a studio starts and queues it again.
 const (
 	Queued    Status = "queued"
 	Running   Status = "running"
@@ -82,8 +82,9 @@ type Receipt struct {
 	Seconds float64 `json:"seconds"`
 	// PeakBytes is the most device memory that any phase held.
 	PeakBytes int64 `json:"peak_bytes"`
-	// SHA256 is that of the finished frames and sound, before compression.
-	SHA256 string `json:"sha256,omitempty"`
+	// SHA256 is that of the finished frames and sound before compression, and ClipSHA256 of the file.
+	SHA256     string `json:"sha256,omitempty"`
+	ClipSHA256 string `json:"clip_sha256,omitempty"`
 }
 
 // A Setup is the model and the device that a take runs on.
