@@ -1,0 +1,179 @@
+package tokenizer
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"regexp"
+	"strings"
+)
+
+// Load reads vocab.json and merges.txt, or tokenizer.json in their absence,
+// and then the added tokens in tokenizer_config.json.
+func Load(folder fs.FS) (*Tokenizer, error) {
+	t, err := load(folder)
+	if err != nil {
+		return nil, fmt.Errorf("%w; download the model's tokenizer folder again", err)
+	}
+	return t, nil
+}
+
+func load(folder fs.FS) (*Tokenizer, error) {
+	v, err := readSeparate(folder)
+	if _, noCombined := fs.Stat(folder, "tokenizer.json"); errors.Is(err, fs.ErrNotExist) && noCombined == nil {
+		v, err = readCombined(folder)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := v.readAdded(folder); err != nil {
+		return nil, err
+	}
+	return v.compile()
+}
+
+// A vocabulary is a tokenizer as its files spell it.
+type vocabulary struct {
+	ids, added          map[string]int32
+	merges              []mergeRule
+	idsFile, mergesFile string
+}
+
+// A mergeRule is two tokens and a space between. In JSON it may also be a list of the two.
+type mergeRule string
+
+func (r *mergeRule) UnmarshalJSON(data []byte) error {
+	var tokens []string
+	if json.Unmarshal(data, &tokens) != nil {
+		return json.Unmarshal(data, (*string)(r))
+	}
+	*r = mergeRule(strings.Join(tokens, " "))
+	return nil
+}
+
+type addedToken struct {
+	ID      int32
+	Content string
+}
+
+func readJSON(folder fs.FS, name string, into any) error {
+	data, err := fs.ReadFile(folder, name)
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(data, into); err != nil {
+		return fmt.Errorf("%s is damaged: %w", name, err)
+	}
+	return nil
+}
+
+func readSeparate(folder fs.FS) (*vocabulary, error) {
+	v := &vocabulary{added: map[string]int32{}, idsFile: "vocab.json", mergesFile: "merges.txt"}
+	if err := readJSON(folder, v.idsFile, &v.ids); err != nil {
+		return nil, err
+	}
+	merges, err := fs.ReadFile(folder, v.mergesFile)
+	for line := range strings.Lines(string(merges)) {
+		if line = strings.TrimRight(line, "\r\n"); line != "" && !strings.HasPrefix(line, "#version") {
+			v.merges = append(v.merges, mergeRule(line))
+		}
+	}
+	return v, err
+}
+
+func readCombined(folder fs.FS) (*vocabulary, error) {
+	const name = "tokenizer.json"
+	var file struct {
+		Added []addedToken `json:"added_tokens"`
+		Model struct {
+			Vocab  map[string]int32
+			Merges []mergeRule
+		}
+	}
+	if err := readJSON(folder, name, &file); err != nil {
+		return nil, err
+	}
+	v := &vocabulary{file.Model.Vocab, map[string]int32{}, file.Model.Merges, name, name}
+	for _, token := range file.Added {
+		v.added[token.Content] = token.ID
+	}
+	return v, nil
+}
+
+// readAdded numbers the tokens that no file gives an id, <d> among them, in the order they are listed.
+func (v *vocabulary) readAdded(folder fs.FS) error {
+	var config struct {
+		Numbered map[int32]addedToken `json:"added_tokens_decoder"`
+		Listed   []string             `json:"additional_special_tokens"`
+	}
+	if err := readJSON(folder, "tokenizer_config.json", &config); err != nil {
+		return err
+	}
+	for id, token := range config.Numbered {
+		v.added[token.Content] = id
+	}
+	next := int32(len(v.ids))
+	for _, id := range v.added {
+		next = max(next, id+1)
+	}
+	for _, text := range config.Listed {
+		if id, known := v.ids[text]; known {
+			v.added[text] = id
+		} else if _, known := v.added[text]; !known {
+			v.added[text] = next
+			next++
+		}
+	}
+	delete(v.added, "")
+	return nil
+}
+
+func (v *vocabulary) compile() (*Tokenizer, error) {
+	t := &Tokenizer{merges: make(map[pair]merge, len(v.merges)), added: v.added}
+	for b, letter := range byteAlphabet() {
+		id, ok := v.ids[string(letter)]
+		if !ok {
+			return nil, fmt.Errorf("%s has no token for byte %#02x", v.idsFile, b)
+		}
+		t.byteIDs[b] = id
+	}
+	if len(v.merges) == 0 && len(v.ids) > len(t.byteIDs)+len(v.added) {
+		return nil, fmt.Errorf("%s holds no merges", v.mergesFile)
+	}
+	for rank, rule := range v.merges {
+		left, right, _ := strings.Cut(string(rule), " ")
+		var ids [3]int32
+		for i, token := range []string{left, right, left + right} {
+			var ok bool
+			if ids[i], ok = v.ids[token]; !ok {
+				return nil, fmt.Errorf("%s: merge %d needs the token %q, which %s lacks", v.mergesFile, rank+1, token, v.idsFile)
+			}
+		}
+		t.merges[pair{ids[0], ids[1]}] = merge{int32(rank), ids[2]}
+	}
+
+	var quoted []string
+	for text := range v.added {
+		quoted = append(quoted, regexp.QuoteMeta(text))
+	}
+	t.addedFinder = regexp.MustCompile(strings.Join(quoted, "|"))
+	t.addedFinder.Longest()
+	return t, nil
+}
+
+// byteAlphabet gives the character that stands for each byte in the files:
+// itself if it is visible in Latin-1, else the next one from U+0100 on.
+func byteAlphabet() (letters [256]rune) {
+	const softHyphen = 0xad
+	spare := rune(0x100)
+	for b := range rune(len(letters)) {
+		if b >= '!' && b <= '~' || b >= '¡' && b != softHyphen {
+			letters[b] = b
+		} else {
+			letters[b] = spare
+			spare++
+		}
+	}
+	return letters
+}
