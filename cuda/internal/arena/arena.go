@@ -1,0 +1,153 @@
+// Package arena deals out a range of addresses, keeping memory behind only the pages in use.
+//
+// Freed spans merge and keep their memory for the next allocation. When the limit is reached, idle
+// pages give theirs up, so gaps between allocations never cause a shortage.
+package arena
+
+import (
+	"errors"
+	"slices"
+)
+
+// ErrFull reports that an allocation does not fit.
+var ErrFull = errors.New("out of memory")
+
+// Alignment divides every offset and size.
+const Alignment = 256
+
+// Rounded is the bytes that an allocation really takes.
+func Rounded(bytes int) int { return max(1, (bytes+Alignment-1)/Alignment) * Alignment }
+
+// Pages puts memory behind addresses and takes it away.
+type Pages interface {
+	// Map returns ErrFull if there is no memory left.
+	Map(offset, bytes int) error
+	Unmap(offset, bytes int) error
+}
+
+type span struct{ offset, bytes int }
+
+type page struct {
+	users  int
+	mapped bool
+}
+
+// An Arena is for one goroutine at a time.
+type Arena struct {
+	// InUse is the bytes allocated, Held those mapped, and Peak the most that Held has been.
+	InUse, Held, Peak int
+
+	memory          Pages
+	pageSize, limit int
+	pages           []page
+	free            []span // by offset
+}
+
+// New returns an arena over addresses bytes, of which it maps at most limit.
+func New(memory Pages, addresses, pageSize, limit int) *Arena {
+	count := addresses / pageSize
+	return &Arena{memory: memory, pageSize: pageSize, limit: limit, pages: make([]page, count), free: []span{{0, count * pageSize}}}
+}
+
+// Allocate returns the offset of the smallest free span that is large enough.
+func (a *Arena) Allocate(bytes int) (int, error) {
+	bytes = Rounded(bytes)
+	best := -1
+	for i, s := range a.free {
+		if s.bytes >= bytes && (best < 0 || s.bytes < a.free[best].bytes) {
+			best = i
+		}
+	}
+	if best < 0 || a.InUse+bytes > a.limit {
+		return 0, ErrFull
+	}
+	offset := a.free[best].offset
+	if a.free[best] = (span{offset + bytes, a.free[best].bytes - bytes}); a.free[best].bytes == 0 {
+		a.free = slices.Delete(a.free, best, best+1)
+	}
+	a.InUse += bytes
+	first, end := a.use(offset, bytes, +1)
+	for index := first; index < end; index++ {
+		if err := a.back(index); err != nil {
+			a.Free(offset, bytes)
+			return 0, err
+		}
+	}
+	return offset, nil
+}
+
+// use counts a span in or out of the pages that it touches, and returns their range.
+func (a *Arena) use(offset, bytes, change int) (first, end int) {
+	first, end = offset/a.pageSize, (offset+bytes-1)/a.pageSize+1
+	for index := first; index < end; index++ {
+		a.pages[index].users += change
+	}
+	return first, end
+}
+
+// back makes sure that a page has memory.
+func (a *Arena) back(index int) error {
+	if a.pages[index].mapped {
+		return nil
+	}
+	err := a.mapPage(index)
+	if errors.Is(err, ErrFull) {
+		if err = a.Trim(); err == nil {
+			err = a.mapPage(index)
+		}
+	}
+	return err
+}
+
+func (a *Arena) mapPage(index int) error {
+	if a.Held+a.pageSize > a.limit {
+		return ErrFull
+	}
+	if err := a.memory.Map(index*a.pageSize, a.pageSize); err != nil {
+		return err
+	}
+	a.pages[index].mapped = true
+	a.Held += a.pageSize
+	a.Peak = max(a.Peak, a.Held)
+	return nil
+}
+
+// Free gives back an allocation.
+func (a *Arena) Free(offset, bytes int) {
+	freed := span{offset, Rounded(bytes)}
+	a.InUse -= freed.bytes
+	a.use(offset, freed.bytes, -1)
+	from, _ := slices.BinarySearchFunc(a.free, offset, func(s span, offset int) int { return s.offset - offset })
+	to := from
+	if to < len(a.free) && a.free[to].offset == offset+freed.bytes {
+		freed.bytes += a.free[to].bytes
+		to++
+	}
+	if from > 0 && a.free[from-1].offset+a.free[from-1].bytes == offset {
+		from--
+		freed = span{a.free[from].offset, a.free[from].bytes + freed.bytes}
+	}
+	a.free = slices.Replace(a.free, from, to, freed)
+}
+
+// Trim takes the memory from idle pages.
+func (a *Arena) Trim() error {
+	var failures []error
+	for index, p := range a.pages {
+		if p.mapped && p.users == 0 {
+			failures = append(failures, a.memory.Unmap(index*a.pageSize, a.pageSize))
+			a.pages[index].mapped = false
+			a.Held -= a.pageSize
+		}
+	}
+	return errors.Join(failures...)
+}
+
+// Close takes the memory from every page.
+func (a *Arena) Close() error {
+	for index := range a.pages {
+		a.pages[index].users = 0
+	}
+	a.InUse = 0
+	return a.Trim()
+}

@@ -1,0 +1,204 @@
+// Package cublas runs matrix products through cuBLASLt.
+package cublas
+
+import (
+	"cmp"
+	"fmt"
+	"unsafe"
+
+	"github.com/h3studio/h3studio/cuda/internal/driver"
+	"github.com/h3studio/h3studio/cuda/internal/library"
+)
+
+// A Type is a cudaDataType.
+type Type int32
+
+// Values from library_types.h.
+const (
+	F32  Type = 0
+	F16  Type = 2
+	I8   Type = 3
+	I32  Type = 10
+	BF16 Type = 14
+	E4M3 Type = 28
+)
+
+// Values from cublas_api.h and cublasLt.h.
+const (
+	compute32F, compute32I     = 68, 72
+	transposeA, fastAccumulate = 3, 25
+	maxWorkspace, reductions   = 1, 3
+	alignmentOfB               = 6
+	reduceInComputeType        = 2
+)
+
+// Alignment is what the address of x must be a multiple of. The others' must be multiples of 256.
+const Alignment = 16
+
+// workspaceLimit is fixed, so that the choice of algorithm does not depend on free memory.
+const workspaceLimit = 32 << 20
+
+type status int32
+
+func (s status) err() error {
+	if s == 0 {
+		return nil
+	}
+	return fmt.Errorf("cuBLASLt: %s", getStatusString(s))
+}
+
+type heuristic struct {
+	algorithm [8]uint64
+	workspace int
+	_         [6]int32
+}
+
+var (
+	getVersion        func() int
+	getStatusString   func(status) string
+	create            func(*uintptr) status
+	destroy           func(uintptr) status
+	descCreate        func(desc *uintptr, compute int32, scale Type) status
+	descSet           func(desc uintptr, attribute int32, value unsafe.Pointer, size uintptr) status
+	descDestroy       func(uintptr) status
+	layoutCreate      func(layout *uintptr, of Type, rows, cols, stride int) status
+	layoutDestroy     func(uintptr) status
+	preferenceCreate  func(*uintptr) status
+	preferenceSet     func(preference uintptr, attribute int32, value unsafe.Pointer, size uintptr) status
+	preferenceDestroy func(uintptr) status
+	getHeuristic      func(handle, desc, a, b, c, d, preference uintptr, wanted int32, results *heuristic, found *int32) status
+	matmul            func(handle, desc uintptr, alpha unsafe.Pointer, a driver.Address, aLayout uintptr, b driver.Address, bLayout uintptr,
+		beta unsafe.Pointer, c driver.Address, cLayout uintptr, d driver.Address, dLayout uintptr,
+		algorithm *heuristic, workspace driver.Address, workspaceBytes int, stream driver.Stream) status
+)
+
+// Bind accepts a copy of libcublasLt.
+func Bind(h library.Handle) (version string, err error) {
+	err = h.Bind(library.Functions{
+		"cublasLtGetVersion": &getVersion, "cublasLtGetStatusString": &getStatusString,
+		"cublasLtCreate": &create, "cublasLtDestroy": &destroy,
+		"cublasLtMatmulDescCreate": &descCreate, "cublasLtMatmulDescSetAttribute": &descSet, "cublasLtMatmulDescDestroy": &descDestroy,
+		"cublasLtMatrixLayoutCreate": &layoutCreate, "cublasLtMatrixLayoutDestroy": &layoutDestroy,
+		"cublasLtMatmulPreferenceCreate": &preferenceCreate, "cublasLtMatmulPreferenceSetAttribute": &preferenceSet,
+		"cublasLtMatmulPreferenceDestroy": &preferenceDestroy,
+		"cublasLtMatmulAlgoGetHeuristic":  &getHeuristic, "cublasLtMatmul": &matmul,
+	})
+	if err != nil {
+		return "", err
+	}
+	number := getVersion()
+	version = fmt.Sprintf("%d.%d.%d", number/10000, number/100%100, number%100)
+	if number < 120800 {
+		return version, fmt.Errorf("too old: it is %s, and 12.8 is needed", version)
+	}
+	return version, nil
+}
+
+// A Product is the shape of y = x·wᵀ. All three are row-major, and w and y are dense.
+type Product struct {
+	Operands, Result      Type
+	Rows, Inputs, Outputs int
+	// Stride is how far apart the rows of x are, in elements.
+	Stride int
+}
+
+// A Plan runs products of one shape.
+type Plan struct {
+	handle, desc, w, x, y uintptr
+	integer               bool
+	choice                heuristic
+}
+
+// A Handle keeps a plan for each shape that it has seen.
+type Handle struct {
+	handle uintptr
+	plans  map[Product]*Plan
+}
+
+// Open returns a handle for the current context.
+func Open() (*Handle, error) {
+	h := &Handle{plans: map[Product]*Plan{}}
+	if err := create(&h.handle).err(); err != nil {
+		return nil, err
+	}
+	return h, nil
+}
+
+// Close frees h and its plans.
+func (h *Handle) Close() error {
+	for _, plan := range h.plans {
+		plan.destroy()
+	}
+	return destroy(h.handle).err()
+}
+
+// Plan takes the library's first choice for a shape: timing the candidates would not be repeatable.
+func (h *Handle) Plan(p Product) (*Plan, error) {
+	if plan := h.plans[p]; plan != nil {
+		return plan, nil
+	}
+	plan := &Plan{handle: h.handle, integer: p.Result == I32}
+	if err := plan.choose(p); err != nil {
+		plan.destroy()
+		return nil, fmt.Errorf("product %+v: %w", p, err)
+	}
+	h.plans[p] = plan
+	return plan, nil
+}
+
+// choose describes yᵀ = w·xᵀ, since the library's matrices are column-major.
+func (plan *Plan) choose(p Product) error {
+	compute, scale := int32(compute32F), F32
+	if plan.integer {
+		compute, scale = compute32I, I32
+	}
+	var preference uintptr
+	var fast int8
+	var found int32
+	if p.Operands == E4M3 {
+		fast = 1
+	}
+	defer func() { preferenceDestroy(preference) }()
+	err := cmp.Or(
+		descCreate(&plan.desc, compute, scale),
+		layoutCreate(&plan.w, p.Operands, p.Inputs, p.Outputs, p.Inputs),
+		layoutCreate(&plan.x, p.Operands, p.Inputs, p.Rows, p.Stride),
+		layoutCreate(&plan.y, p.Result, p.Outputs, p.Rows, p.Outputs),
+		preferenceCreate(&preference),
+	).err()
+	if err != nil {
+		return err
+	}
+	return cmp.Or(
+		set(descSet, plan.desc, transposeA, int32(1)),
+		set(descSet, plan.desc, fastAccumulate, fast),
+		set(preferenceSet, preference, maxWorkspace, uint64(workspaceLimit)),
+		set(preferenceSet, preference, reductions, uint32(reduceInComputeType)),
+		set(preferenceSet, preference, alignmentOfB, uint32(Alignment)),
+		getHeuristic(plan.handle, plan.desc, plan.w, plan.x, plan.y, plan.y, preference, 1, &plan.choice, &found),
+	).err()
+}
+
+func set[T any](setter func(uintptr, int32, unsafe.Pointer, uintptr) status, object uintptr, attribute int32, value T) status {
+	return setter(object, attribute, unsafe.Pointer(&value), unsafe.Sizeof(value))
+}
+
+func (plan *Plan) destroy() {
+	descDestroy(plan.desc)
+	for _, layout := range []uintptr{plan.w, plan.x, plan.y} {
+		layoutDestroy(layout)
+	}
+}
+
+// Workspace is the bytes of scratch memory that Run needs.
+func (plan *Plan) Workspace() int { return plan.choice.workspace }
+
+// Run queues y = gain·x·wᵀ. Integer products have no gain.
+func (plan *Plan) Run(stream driver.Stream, y, x, w, workspace driver.Address, gain float32) error {
+	alpha, beta := unsafe.Pointer(&gain), unsafe.Pointer(new(int32))
+	if plan.integer {
+		alpha = unsafe.Pointer(new(int32(1)))
+	}
+	return matmul(plan.handle, plan.desc, alpha, w, plan.w, x, plan.x, beta, y, plan.y, y, plan.y,
+		&plan.choice, workspace, plan.Workspace(), stream).err()
+}

@@ -1,0 +1,159 @@
+package cudnn
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/h3studio/h3studio/cuda/internal/driver"
+)
+
+// Values from cudnn_graph.h.
+const (
+	kindConvolution, kindEngine, kindConfig, kindHeuristic, kindPlan = 1, 2, 3, 4, 5
+	kindConvolve, kindGraph, kindPack, kindTensor, kindAttention     = 10, 15, 16, 17, 41
+
+	typeHandle, typeData, typeBool, typeInt, typeFloat, typePointer  = 0, 1, 2, 3, 4, 6
+	typeConvolutionMode, typeHeuristicMode, typeNote, typeDescriptor = 7, 8, 11, 15
+
+	heuristicMode, heuristicGraph, heuristicResults = 200, 201, 202
+	configEngine, engineNotes                       = 300, 1303
+	planHandle, planConfig, planWorkspace           = 400, 401, 402
+	graphHandle, graphOperations                    = 800, 801
+	packIDs, packPointers, packWorkspace            = 1000, 1001, 1003
+
+	heuristicModeA = 3
+
+	noteTensorCore, noteNarrowedInputs, noteNarrowedSums, noteFFT, noteNondeterministic, noteWinograd = 0, 1, 2, 3, 4, 5
+)
+
+// workspaceLimit is fixed, so that the choice of engine does not depend on free memory.
+const workspaceLimit = 256 << 20
+
+type descriptor uintptr
+
+// An attribute sets one property of a descriptor.
+type attribute func(descriptor) status
+
+func with[T any](name, kind int32, values ...T) attribute {
+	return func(d descriptor) status {
+		return setAttribute(d, name, kind, len(values), unsafe.Pointer(&values[0]))
+	}
+}
+
+// get fills values, and returns those that exist.
+func get[T any](d descriptor, name, kind int32, values []T) []T {
+	var found int
+	if getAttribute(d, name, kind, len(values), &found, unsafe.Pointer(&values[0])) != 0 {
+		return nil
+	}
+	return values[:min(found, len(values))]
+}
+
+// A builder makes descriptors until the first error.
+type builder struct {
+	made []descriptor
+	err  error
+}
+
+func (b *builder) empty(kind int32) (d descriptor) {
+	if b.err == nil {
+		if b.err = createDescriptor(kind, &d).err(); b.err == nil {
+			b.made = append(b.made, d)
+		}
+	}
+	return d
+}
+
+func (b *builder) build(kind int32, attributes ...attribute) descriptor {
+	d := b.empty(kind)
+	for _, step := range append(attributes, finalize) {
+		if b.err == nil {
+			b.err = step(d).err()
+		}
+	}
+	return d
+}
+
+func (b *builder) discard() {
+	for _, d := range slices.Backward(b.made) {
+		destroyDescriptor(d)
+	}
+}
+
+// An Operation is the shape of an Attention or a Convolution.
+type Operation interface {
+	// describe numbers the operation's tensors from 1, in the order that Run takes them.
+	describe(*builder) descriptor
+	format() Type
+}
+
+// A Plan runs operations of one shape.
+type Plan struct {
+	// Workspace is the bytes of scratch memory that Run needs.
+	Workspace int
+	handle    uintptr
+	plan      descriptor
+}
+
+// Plan takes the first engine on offer that is exact and repeatable. It returns nil if there is none.
+func (h *Handle) Plan(op Operation) *Plan {
+	plan, known := h.plans[op]
+	if !known {
+		var b builder
+		plan = h.choose(&b, op)
+		h.plans[op], h.owned = plan, append(h.owned, b.made...)
+	}
+	return plan
+}
+
+func (h *Handle) choose(b *builder, op Operation) *Plan {
+	graph := b.build(kindGraph, with(graphOperations, typeDescriptor, op.describe(b)), with(graphHandle, typeHandle, h.handle))
+	heuristic := b.build(kindHeuristic, with(heuristicGraph, typeDescriptor, graph), with[int32](heuristicMode, typeHeuristicMode, heuristicModeA))
+	configs := make([]descriptor, 32)
+	for i := range configs {
+		configs[i] = b.empty(kindConfig)
+	}
+	if b.err != nil {
+		return nil
+	}
+	for _, config := range get(heuristic, heuristicResults, typeDescriptor, configs) {
+		if !b.faithful(config, op.format()) {
+			continue
+		}
+		plan := b.build(kindPlan, with(planConfig, typeDescriptor, config), with(planHandle, typeHandle, h.handle))
+		if b.err == nil {
+			if workspace := get(plan, planWorkspace, typeInt, []int{0}); len(workspace) == 1 && workspace[0] <= workspaceLimit {
+				return &Plan{Workspace: workspace[0], handle: h.handle, plan: plan}
+			}
+		}
+		b.err = nil
+	}
+	return nil
+}
+
+// faithful reports whether an engine computes the plain sums, in full precision and in a fixed order.
+func (b *builder) faithful(config descriptor, format Type) bool {
+	engine := get(config, configEngine, typeDescriptor, []descriptor{b.empty(kindEngine)})
+	return len(engine) == 1 && !slices.ContainsFunc(get(engine[0], engineNotes, typeNote, make([]int32, 16)), func(note int32) bool {
+		switch note {
+		case noteNarrowedInputs, noteNarrowedSums, noteFFT, noteNondeterministic, noteWinograd:
+			return true
+		}
+		return note == noteTensorCore && format == F32 // which would mean TF32
+	})
+}
+
+// Run queues the operation on its tensors.
+func (p *Plan) Run(workspace driver.Address, tensors ...driver.Address) error {
+	ids := make([]int, len(tensors))
+	for i := range ids {
+		ids[i] = i + 1
+	}
+	var b builder
+	defer b.discard()
+	pack := b.build(kindPack, with(packIDs, typeInt, ids...), with(packPointers, typePointer, tensors...), with(packWorkspace, typePointer, workspace))
+	if b.err != nil {
+		return b.err
+	}
+	return execute(p.handle, p.plan, pack).err()
+}
