@@ -75,8 +75,7 @@ func (f foreignFile) frames(ctx context.Context, sink *frameSink) ([]string, err
 			sink.showUntil(p, times.slot(i+1))
 		}
 		return nil
-	}, "-vf", "settb=1/24,setpts=N", "-r", "24", "-sws_flags", "bicubic+accurate_rnd+full_chroma_int+bitexact",
-		"-pix_fmt", "rgb24", "-c:v", "ppm", "-f", "image2pipe")
+	}, "-vf", "settb=1/24,setpts=N", "-r", "24", "-pix_fmt", "rgb24", "-c:v", "ppm", "-f", "image2pipe")
 
 	if f.video.Transfer == "smpte2084" || f.video.Transfer == "arib-std-b67" {
 		notes = append(notes, f.note("the video is HDR, so its colours will look flat; export it in standard range"))
