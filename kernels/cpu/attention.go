@@ -1,0 +1,119 @@
+package cpu
+
+import (
+	"fmt"
+
+	"github.com/h3studio/h3studio/kernels"
+	"github.com/h3studio/h3studio/kernels/cpu/internal/simd"
+)
+
+const (
+	// mostQueries share each block of keys while it is in cache.
+	mostQueries = 32 * simd.StripRows
+	// mostPacked bounds the values of the keys that are packed at once, unless one head has more.
+	mostPacked = 4 << 20
+)
+
+// A group is one key and value head within one segment, with the query heads that use it.
+type group struct {
+	queries, keys, values matrix
+	out                   matrix
+	packed                packedKeys
+	pooled                pooledKeys // for Sparse alone
+}
+
+func (d *device) Attention(qkv kernels.Tensor, heads kernels.Heads, sees kernels.Pattern) kernels.Tensor {
+	mustMatch(qkv, qkv.Rows, heads.Width())
+	result := d.New(qkv.Rows, heads.Query*heads.Dim, kernels.F32)
+	if d.err != nil || qkv.Rows == 0 {
+		return result
+	}
+	segment := qkv.Rows
+	if segments, ok := sees.(kernels.Segments); ok {
+		segment = min(segments.Rows, segment)
+	}
+	groups := splitGroups(view(result), view(qkv), heads, segment)
+	room := packedSize(segment, heads.Dim)
+	batch := min(max(mostPacked/room, 1), len(groups))
+	store := d.New(batch, room, kernels.F32)
+	defer d.Free(store)
+	for ; len(groups) > 0 && d.err == nil; groups = groups[batch:] {
+		batch = min(batch, len(groups))
+		d.packGroups(groups[:batch], view(store))
+		switch sees := sees.(type) {
+		case kernels.Everything, kernels.Segments:
+			d.attendDense(groups[:batch], false)
+		case kernels.Causal:
+			d.attendDense(groups[:batch], true)
+		case kernels.Sparse:
+			d.attendSparse(groups[:batch], sees)
+		default:
+			panic(fmt.Sprintf("cpu: unknown pattern %T", sees))
+		}
+	}
+	return result
+}
+
+func splitGroups(out, qkv matrix, heads kernels.Heads, segment int) []group {
+	var groups []group
+	width := heads.Query / heads.KeyValue * heads.Dim
+	for n := range ceilDiv(qkv.rows, segment) {
+		rows := nthBand(n, segment, qkv.rows)
+		for head := range heads.KeyValue {
+			groups = append(groups, group{
+				queries: qkv.block(rows, band{head * width, width}),
+				keys:    qkv.block(rows, band{(heads.Query + head) * heads.Dim, heads.Dim}),
+				values:  qkv.block(rows, band{(heads.Query + heads.KeyValue + head) * heads.Dim, heads.Dim}),
+				out:     out.block(rows, band{head * width, width}),
+			})
+		}
+	}
+	return groups
+}
+
+// packGroups packs each group's keys and values into a row of store.
+func (d *device) packGroups(groups []group, store matrix) {
+	for i := range groups {
+		g := &groups[i]
+		g.packed = newPackedKeys(store.row(i), g.keys.rows, g.keys.cols)
+	}
+	blocks := ceilDiv(groups[0].keys.rows, keyBlock)
+	d.each(len(groups)*blocks, len(groups)*store.cols*valueWork, func(s *scratch, task int) {
+		g := &groups[task/blocks]
+		if rows := nthBand(task%blocks, keyBlock, g.keys.rows); rows.count > 0 {
+			d.packKeys(s, g.packed, rows.first, g.keys.band(rows), g.values.band(rows))
+		}
+	})
+}
+
+// eachQueries runs a task for each band of each query head, from the last band, which under a
+// causal pattern is the slowest. The first group is the longest.
+func (d *device) eachQueries(groups []group, height int, run func(s *scratch, g *group, rows, cols band)) {
+	first := &groups[0]
+	dim := first.keys.cols
+	heads, bands := first.queries.cols/dim, ceilDiv(first.keys.rows, height)
+	d.each(len(groups)*heads*bands, attentionWork(groups), func(s *scratch, task int) {
+		g := &groups[task/bands/heads]
+		if rows := nthBand(bands-1-task%bands, height, g.keys.rows); rows.count > 0 {
+			run(s, g, rows, band{task / bands % heads * dim, dim})
+		}
+	})
+}
+
+func attentionWork(groups []group) int {
+	queries := groups[0].queries
+	return 2 * len(groups) * queries.rows * queries.rows * queries.cols
+}
+
+func (d *device) attendDense(groups []group, causal bool) {
+	rows, heads := groups[0].keys.rows, len(groups)*groups[0].queries.cols/groups[0].keys.cols
+	bands := max(ceilDiv(rows, mostQueries), ceilDiv(4*(d.threadsFor(attentionWork(groups))-1), heads))
+	d.eachQueries(groups, roundUp(ceilDiv(rows, bands), simd.StripRows), func(s *scratch, g *group, rows, cols band) {
+		mix, keys := d.newMixture(s, g.queries.block(rows, cols)), band{0, g.keys.rows}
+		if causal {
+			mix.firstSees, keys.count = rows.first+1, rows.end()
+		}
+		mix.see(g.packed, keys, nil)
+		mix.write(g.out.block(rows, cols))
+	})
+}

@@ -1,0 +1,17 @@
+package cpu
+
+import (
+	"testing"
+
+	"github.com/h3studio/h3studio/kernels"
+	"github.com/h3studio/h3studio/kernels/conformance"
+	"github.com/h3studio/h3studio/kernels/cpu/internal/simd"
+)
+
+func TestConformance(t *testing.T) {
+	for _, set := range simd.Supported() {
+		t.Run(set.Name, func(t *testing.T) {
+			conformance.Test(t, newDevice(kernels.Options{}, set, 3))
+		})
+	}
+}

@@ -1,0 +1,135 @@
+package cpu
+
+import (
+	"math"
+
+	"github.com/h3studio/h3studio/kernels/cpu/internal/simd"
+)
+
+// keyBlock is the number of keys that enter a softmax together.
+const keyBlock = 256
+
+// packedKeys are a head's keys and values as the right operands of attention's two products.
+type packedKeys struct {
+	keys, values           []float32
+	keyStride, valueStride int // between panels
+}
+
+// packedSize is the room that packedKeys need.
+func packedSize(rows, dim int) int {
+	return roundUp(rows, simd.PanelWidth) * (roundUp(dim, simd.DepthStep) + roundUp(dim, simd.PanelWidth))
+}
+
+func newPackedKeys(room []float32, rows, dim int) packedKeys {
+	rows, depth := roundUp(rows, simd.PanelWidth), roundUp(dim, simd.DepthStep)
+	return packedKeys{room[:rows*depth], room[rows*depth:], depth * simd.PanelWidth, rows * simd.PanelWidth}
+}
+
+// packKeys fills p from row first on, which starts a panel.
+func (d *device) packKeys(s *scratch, p packedKeys, first int, keys, values matrix) {
+	panels := p.keys[first/simd.PanelWidth*p.keyStride:]
+	d.pack(panels, s.floats.take(p.keyStride), keys.rows, keys.cols, func(dst []float32, i int) { copy(dst, keys.row(i)) })
+	for i := range values.rows {
+		at, rest := (first+i)*simd.PanelWidth, values.row(i)
+		for ; len(rest) >= simd.PanelWidth; at, rest = at+p.valueStride, rest[simd.PanelWidth:] {
+			copy(p.values[at:], rest[:simd.PanelWidth])
+		}
+		if len(rest) > 0 {
+			clear(p.values[at+copy(p.values[at:], rest) : at+simd.PanelWidth])
+		}
+	}
+}
+
+// A mixture is the attention of a few queries to the keys that they have seen so far. It holds
+// scores for one strip of queries and one block of keys, never more.
+type mixture struct {
+	simd    *simd.Set
+	queries matrix // scaled by 1/√dim
+	// firstSees is how many keys the first query may see. Each later query may see one more.
+	firstSees int
+
+	peaks  []float32 // each query's greatest score
+	totals []float32 // Σ exp(score − peak)
+	sums   matrix    // Σ exp(score − peak)·value, in whole strips and panels
+
+	queryStarts  []int
+	scores       matrix
+	score, blend simd.Product
+}
+
+func (d *device) newMixture(s *scratch, queries matrix) *mixture {
+	rows, dim := queries.rows, queries.cols
+	m := &mixture{
+		simd: d.simd, queries: s.matrix(rows, dim), firstSees: math.MaxInt32,
+		peaks: s.repeat([]float32{-math.MaxFloat32}, rows), totals: s.zeros(rows),
+		sums:   s.matrix(roundUp(rows, simd.StripRows), roundUp(dim, simd.PanelWidth)),
+		scores: s.matrix(simd.StripRows, keyBlock),
+	}
+	clear(m.sums.data)
+	for scaled, values := range pairs(m.queries, queries) {
+		d.simd.Affine(scaled, values, float32(1/math.Sqrt(float64(dim))), 0)
+	}
+	m.queryStarts = wholeRows(m.queries).starts(s, band{0, rows})
+	m.score = simd.Product{
+		Left: m.queries.data, Spans: []simd.Span{{To: dim}},
+		Base: s.zeros(keyBlock), Out: m.scores.data, OutStride: m.scores.stride,
+	}
+	m.blend = simd.Product{
+		Left: m.scores.data, Rows: wholeRows(m.scores).starts(s, band{0, simd.StripRows}), Spans: []simd.Span{{}},
+		Cols: dim, BaseStride: m.sums.stride, OutStride: m.sums.stride,
+	}
+	return m
+}
+
+// see mixes in keys, the first of which starts a panel. Unless nil, bias has a term for each key's score.
+func (m *mixture) see(p packedKeys, keys band, bias []float32) {
+	m.score.PanelStride, m.blend.PanelStride = p.keyStride, p.valueStride
+	for first := keys.first; first < keys.end(); first += keyBlock {
+		block := band{first, min(keyBlock, keys.end()-first)}
+		m.score.Panels, m.blend.Panels = p.keys[first/simd.PanelWidth*p.keyStride:], p.values[first*simd.PanelWidth:]
+		for strip := 0; strip < m.queries.rows; strip += simd.StripRows {
+			m.seeBlock(strip, block, bias)
+		}
+	}
+}
+
+func (m *mixture) seeBlock(strip int, keys band, bias []float32) {
+	visible := func(query int) int { return max(min(keys.count, m.firstSees+query-keys.first), 0) }
+	count := visible(strip + simd.StripRows - 1)
+	if count == 0 {
+		return
+	}
+	m.score.Rows, m.score.Cols = m.queryStarts[strip:strip+simd.StripRows], count
+	m.simd.Multiply(&m.score)
+
+	for query := strip; query < min(strip+simd.StripRows, m.queries.rows); query++ {
+		scores := m.scores.row(query - strip)[:count]
+		if bias != nil {
+			m.simd.AddScaled(scores, bias[keys.first:], 1)
+		}
+		clear(scores[visible(query):])
+		m.weigh(query, scores[:visible(query)])
+	}
+
+	sums := m.sums.data[strip*m.sums.stride:]
+	m.blend.Spans[0].To, m.blend.Base, m.blend.Out = count, sums, sums
+	m.simd.Multiply(&m.blend)
+}
+
+// weigh turns a query's scores into weights, and rescales what it has so far if its peak rises.
+func (m *mixture) weigh(query int, scores []float32) {
+	peak := m.simd.Max(scores, m.peaks[query])
+	if peak > m.peaks[query] && m.totals[query] != 0 {
+		shrink := float32(math.Exp(float64(m.peaks[query] - peak)))
+		m.simd.Affine(m.sums.row(query), m.sums.row(query), shrink, 0)
+		m.totals[query] *= shrink
+	}
+	m.peaks[query] = peak
+	m.totals[query] += m.simd.Exp(scores, peak)
+}
+
+func (m *mixture) write(out matrix) {
+	for query, total := range m.totals {
+		m.simd.Affine(out.row(query), m.sums.row(query), 1/total, 0)
+	}
+}
