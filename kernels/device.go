@@ -43,6 +43,8 @@ type Device interface {
 	Sum(dst Tensor, terms ...Term)
 	// Gather sets row i of dst, which must not overlap x, to row rows[i] of x.
 	Gather(dst, x, rows Tensor)
+	// Magnitude sets dst, an F32 tensor of one column, to the mean absolute value of each row of x.
+	Magnitude(dst, x Tensor)
 
 	// Place moves weights, and their biases, without waiting. Operations already queued are
 	// unaffected, and one that needs an absent weight places it OnDevice first. Nil weights are skipped.

@@ -55,6 +55,17 @@ func memoryChecks(format kernels.Format) []Check {
 			t.expect(dst, want, 0)
 		}
 	})
+	add("Magnitude", func(t *trial, x matrix, side margin) {
+		want := build(len(x), 1, func(row, _ int) (mean float64) {
+			for _, value := range x[row] {
+				mean += math.Abs(value) / float64(x.cols())
+			}
+			return mean
+		})
+		dst := poisoned(t, want, kernels.F32, side)
+		t.Magnitude(dst, t.tensor(x, format, side))
+		t.expect(dst, want, t.tolerance(kernels.F32, false))
+	})
 	for _, step := range prologues {
 		add("Apply "+step.name, func(t *trial, x matrix, side margin) {
 			prologue, want := step.make(t, x, format)
