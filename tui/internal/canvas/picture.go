@@ -1,0 +1,82 @@
+package canvas
+
+import (
+	"image"
+	"image/color"
+	"math"
+
+	tea "charm.land/bubbletea/v2"
+)
+
+// Fit returns the largest box of a picture's shape in the middle of another.
+func (c *Canvas) Fit(box image.Rectangle, shape image.Point) image.Rectangle {
+	if shape.X <= 0 || shape.Y <= 0 {
+		return box
+	}
+	columns, rows := box.Dx(), c.RowsFor(box.Dx(), shape)
+	if rows > box.Dy() {
+		columns, rows = c.ColumnsFor(box.Dy(), shape), box.Dy()
+	}
+	return Centre(box, columns, rows)
+}
+
+// RowsFor returns the height of a picture that is that many columns wide.
+func (c *Canvas) RowsFor(columns int, shape image.Point) int {
+	return max(1, int(math.Round(float64(columns)/c.aspect(shape))))
+}
+
+// ColumnsFor returns the width of a picture that is that many rows high.
+func (c *Canvas) ColumnsFor(rows int, shape image.Point) int {
+	return max(1, int(math.Round(float64(rows)*c.aspect(shape))))
+}
+
+// aspect is a picture's columns per row.
+func (c *Canvas) aspect(shape image.Point) float64 {
+	return float64(max(1, shape.X)*c.Support.CellHeight) / float64(max(1, shape.Y)*c.Support.CellWidth)
+}
+
+// Sharp reports whether the terminal draws real pixels.
+func (c *Canvas) Sharp() bool { return c.Support.Protocol > tea.ImageProtocolHalfBlocks }
+
+// Pixels returns how many dots of a picture a box can show.
+func (c *Canvas) Pixels(box image.Rectangle) image.Point {
+	if !c.Sharp() {
+		return image.Pt(box.Dx(), 2*box.Dy())
+	}
+	return image.Pt(box.Dx()*c.Support.CellWidth, box.Dy()*c.Support.CellHeight)
+}
+
+// Picture draws all of a picture in the middle of a box, and returns the cells that it covers.
+func (c *Canvas) Picture(box image.Rectangle, picture image.Image) image.Rectangle {
+	box = c.Fit(box, picture.Bounds().Size())
+	c.place(box, picture, tea.FitContain)
+	return box
+}
+
+// Stretch draws a picture over the whole of a box.
+func (c *Canvas) Stretch(box image.Rectangle, picture image.Image) {
+	c.place(box, picture, tea.FitStretch)
+}
+
+func (c *Canvas) place(box image.Rectangle, picture image.Image, fit tea.Fit) {
+	switch {
+	case box.Empty() || c.Support.Protocol == tea.ImageProtocolAuto:
+	case c.Colourless && !c.Sharp():
+		c.shade(box, picture)
+	default:
+		c.images = append(c.images, tea.Image{Image: picture, X: box.Min.X, Y: box.Min.Y, Width: box.Dx(), Height: box.Dy(), Fit: fit})
+	}
+}
+
+func (c *Canvas) shade(box image.Rectangle, picture image.Image) {
+	const ramp = " .:-=+*#%@"
+	from := picture.Bounds()
+	for y := range box.Dy() {
+		for x := range box.Dx() {
+			dot := picture.At(from.Min.X+(2*x+1)*from.Dx()/(2*box.Dx()), from.Min.Y+(2*y+1)*from.Dy()/(2*box.Dy()))
+			brightness, _, _, _ := color.GrayModel.Convert(dot).RGBA()
+			level := int(brightness) * len(ramp) >> 16
+			c.set(box.Min.X+x, box.Min.Y+y, ramp[level:level+1], Style{})
+		}
+	}
+}

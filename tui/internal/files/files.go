@@ -1,0 +1,103 @@
+// Package files finds the files that a user browses to, types or drops.
+package files
+
+import (
+	"cmp"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+)
+
+// An Entry is a file or a folder in a listing.
+type Entry struct {
+	Name   string
+	Folder bool
+}
+
+// List returns a folder's entries by name, folders first. Pipes and devices are left out.
+func List(dir string) ([]Entry, error) {
+	found, err := os.ReadDir(Expand(dir))
+	var entries []Entry
+	for _, entry := range found {
+		mode := entry.Type()
+		if mode&os.ModeSymlink != 0 {
+			if target, err := os.Stat(filepath.Join(Expand(dir), entry.Name())); err == nil {
+				mode = target.Mode()
+			}
+		}
+		if mode.IsDir() || mode.IsRegular() {
+			entries = append(entries, Entry{entry.Name(), mode.IsDir()})
+		}
+	}
+	rank := map[bool]int{true: 0, false: 1}
+	slices.SortFunc(entries, func(a, b Entry) int {
+		return cmp.Or(rank[a.Folder]-rank[b.Folder], strings.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)))
+	})
+	return entries, err
+}
+
+// Matching returns the entries whose names hold typed, in any case: first the one that is typed,
+// then those that start with it. Hidden ones match only if typed starts with a dot.
+func Matching(entries []Entry, typed string) []Entry {
+	var exact, starting, holding []Entry
+	for _, entry := range entries {
+		switch at := strings.Index(strings.ToLower(entry.Name), strings.ToLower(typed)); {
+		case entry.Name == typed:
+			exact = append(exact, entry)
+		case strings.HasPrefix(entry.Name, ".") && !strings.HasPrefix(typed, "."):
+		case at == 0:
+			starting = append(starting, entry)
+		case at > 0:
+			holding = append(holding, entry)
+		}
+	}
+	return slices.Concat(exact, starting, holding)
+}
+
+// Expand makes a typed path absolute, reading a leading ~ as the home folder.
+func Expand(path string) string {
+	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(path, "~/")) {
+		path = home + path[1:]
+	}
+	if absolute, err := filepath.Abs(path); err == nil {
+		return absolute
+	}
+	return path
+}
+
+// Dropped returns the files that text names, or nil if any of it is something else. Terminals paste
+// dropped files bare, quoted, escaped or as file URLs, parted by spaces or lines.
+func Dropped(text string) []string {
+	text = strings.TrimSpace(text)
+	if text == "" {
+		return nil
+	}
+	lines := strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' })
+	words, _ := shellquote.Split(text) // prose with an odd quote gives no words, and is tried as it is
+	for _, names := range [][]string{{text}, lines, words} {
+		if paths := existing(names); paths != nil {
+			return paths
+		}
+	}
+	return nil
+}
+
+func existing(names []string) []string {
+	var paths []string
+	for _, name := range names {
+		if link, err := url.Parse(name); err == nil && link.Scheme == "file" {
+			name = link.Path
+		}
+		// A bare word is prose, even if something here happens to have that name.
+		info, err := os.Stat(Expand(name))
+		if err != nil || !strings.ContainsAny(name, "/.") || strings.Trim(name, "/.") == "" || !info.IsDir() && !info.Mode().IsRegular() {
+			return nil
+		}
+		paths = append(paths, Expand(name))
+	}
+	return paths
+}

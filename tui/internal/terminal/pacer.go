@@ -1,0 +1,87 @@
+package terminal
+
+import (
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+)
+
+// FPS is the rate at which to run the renderer.
+const FPS = 120
+
+const (
+	// drawDelay lets the renderer take a frame before the question that has to follow it.
+	drawDelay = time.Second/FPS + 2*time.Millisecond
+	// Frames that cost more than noticeable hold still for typingPause after each key.
+	noticeable, typingPause = 15 * time.Millisecond, 600 * time.Millisecond
+	// An answer is given up after firstPatience if the terminal has never sent one, else after patience.
+	firstPatience, patience = time.Second, 20 * time.Second
+	// Pictures shrink while frames cost more than slow, and grow back while they cost less than quick.
+	slow, quick = 300 * time.Millisecond, 50 * time.Millisecond
+)
+
+// A Pacer lets moving pictures out no faster than the terminal draws them. Buffers would hide a slow
+// link until it was seconds behind, so after each frame the pacer asks where the cursor is, and
+// holds the next frame until the answer is back. Then it rests as long again, leaving the link to the keys.
+type Pacer struct {
+	asked, typed, rested time.Time
+	waiting              bool
+	// latency is the quickest answer so far, and cost what the last frame added to that.
+	latency, cost time.Duration
+	// strain counts slow frames up and quick ones down, and shrunk the steps that pictures have lost.
+	strain, shrunk int
+}
+
+// Ready reports whether another frame may be drawn.
+func (p *Pacer) Ready(now time.Time) bool {
+	switch {
+	case p.waiting && p.latency == 0:
+		return now.Sub(p.asked) > firstPatience
+	case p.waiting:
+		return now.Sub(p.asked) > patience
+	case p.cost > noticeable && now.Sub(p.typed) < typingPause:
+		return false
+	}
+	return !now.Before(p.rested)
+}
+
+// Drawn notes that a frame is on its way, and returns the question to send after it.
+func (p *Pacer) Drawn(now time.Time) tea.Cmd {
+	if p.waiting && p.latency == 0 {
+		return nil // this terminal does not answer
+	}
+	p.asked, p.waiting = now, true
+	return tea.Tick(drawDelay, func(time.Time) tea.Msg { return tea.RequestCursorPosition() })
+}
+
+// Answered notes the terminal's answer.
+func (p *Pacer) Answered(now time.Time) {
+	if !p.waiting {
+		return
+	}
+	took := now.Sub(p.asked)
+	if p.latency == 0 || took < p.latency {
+		p.latency = took
+	}
+	p.waiting, p.cost = false, took-p.latency
+	p.rested = now.Add(min(p.cost, time.Second))
+	switch {
+	case p.cost > slow:
+		p.strain = max(0, p.strain) + 1
+	case p.cost < quick:
+		p.strain = min(0, p.strain) - 1
+	default:
+		p.strain = 0
+	}
+	if p.strain >= 3 {
+		p.strain, p.shrunk = 0, min(p.shrunk+1, 3)
+	} else if p.strain <= -24 {
+		p.strain, p.shrunk = 0, max(p.shrunk-1, 0)
+	}
+}
+
+// Typed notes a key that is waiting to be echoed.
+func (p *Pacer) Typed(now time.Time) { p.typed = now }
+
+// Scale is the share of their width that moving pictures should take.
+func (p *Pacer) Scale() float64 { return []float64{1, 0.7, 0.5, 0.35}[p.shrunk] }

@@ -1,0 +1,98 @@
+package terminal
+
+import (
+	"regexp"
+	"strings"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+	uv "github.com/charmbracelet/ultraviolet"
+)
+
+const (
+	// replyPatience is the longest gap inside a reply. After it, keys are the user's again.
+	replyPatience = 2 * time.Second
+	// openerPatience is how long a key that may open a reply waits for the next one.
+	openerPatience = 100 * time.Millisecond
+)
+
+var (
+	wholeReply = regexp.MustCompile(`^\x1b(\[[0-?]*[ -/]*[@-~]|[\]P_][^\a\x1b]*(\a|\x1b\\))$`)
+	partReply  = regexp.MustCompile(`^\x1b(\[([<=>?\d][0-?]*\$?)?|\](\d[ -~]*)?|P([>!01][ -~]*)?|_(G[ -~]*)?)\x1b?$`)
+)
+
+// Replies keeps the terminal's answers from being typed. Bubble Tea reads an answer as keys if a
+// slow link splits it, or if it comes through tmux with extended keys on.
+type Replies struct {
+	// sofar is the start of what may be a reply, and last is when it last grew.
+	sofar string
+	last  time.Time
+	// held is a key that followed Escape: the user's, unless more of a reply comes.
+	held *tea.KeyPressMsg
+}
+
+type openerExpired struct{ at time.Time }
+
+// Sift returns the messages that are really the user's or the program's, and a command to run.
+func (r *Replies) Sift(msg tea.Msg, now time.Time) ([]tea.Msg, tea.Cmd) {
+	switch msg := msg.(type) {
+	case uv.UnknownEvent:
+		r.sofar, r.last = string(msg), now
+		return r.release(), nil
+	case openerExpired:
+		if r.held != nil && msg.at.Equal(r.last) {
+			r.sofar = ""
+			return r.release(), nil
+		}
+		return nil, nil
+	case tea.KeyPressMsg:
+		return r.key(msg, now)
+	}
+	return []tea.Msg{msg}, nil
+}
+
+func (r *Replies) key(key tea.KeyPressMsg, now time.Time) ([]tea.Msg, tea.Cmd) {
+	if now.Sub(r.last) > replyPatience {
+		r.sofar = ""
+	}
+	before, typed := r.sofar, bytesOf(key)
+	r.sofar, r.last = before+typed, now
+	switch part := typed != "" && partReply.MatchString(r.sofar); {
+	case part && before == "\x1b":
+		r.held = &key
+		return nil, tea.Tick(openerPatience, func(time.Time) tea.Msg { return openerExpired{now} })
+	case part:
+		r.held = nil
+		return nil, nil
+	case len(before) > 2 && wholeReply.MatchString(r.sofar):
+		r.sofar = ""
+		return nil, nil
+	}
+	if r.sofar = typed; partReply.MatchString(typed) {
+		return r.release(), nil
+	}
+	return append(r.release(), key), nil
+}
+
+func (r *Replies) release() []tea.Msg {
+	held := r.held
+	if r.held = nil; held == nil {
+		return nil
+	}
+	return []tea.Msg{*held}
+}
+
+// bytesOf returns what a terminal sends for a key, if a reply could hold that.
+func bytesOf(key tea.KeyPressMsg) string {
+	switch {
+	case key.Code == tea.KeyEscape:
+		return "\x1b"
+	case key.String() == "ctrl+g":
+		return "\a"
+	case key.Mod&^tea.ModShift == tea.ModAlt && key.Code < 0x7f && key.Mod.Contains(tea.ModShift):
+		return "\x1b" + strings.ToUpper(string(key.Code))
+	case key.Mod == tea.ModAlt && key.Code < 0x7f:
+		return "\x1b" + string(key.Code)
+	}
+	return key.Text
+}

@@ -1,0 +1,67 @@
+// Package terminal deals with what terminals and the links to them get wrong.
+package terminal
+
+import (
+	"fmt"
+	"os"
+
+	tea "charm.land/bubbletea/v2"
+	uv "github.com/charmbracelet/ultraviolet"
+	"golang.org/x/sys/unix"
+)
+
+// Protocol returns the way of drawing pictures that has that name.
+func Protocol(name string) (tea.ImageProtocol, error) {
+	switch name {
+	case "", "auto":
+		return tea.ImageProtocolAuto, nil
+	case "kitty":
+		return tea.ImageProtocolKitty, nil
+	case "iterm2":
+		return tea.ImageProtocolITerm2, nil
+	case "sixel":
+		return tea.ImageProtocolSixel, nil
+	case "blocks":
+		return tea.ImageProtocolHalfBlocks, nil
+	}
+	return 0, fmt.Errorf("%q is no way to draw pictures: use auto, kitty, iterm2, sixel or blocks", name)
+}
+
+// Ask finds out how the terminal draws pictures. Its name comes first, for Filter to judge it by.
+func Ask() tea.Cmd { return tea.Sequence(tea.RequestTerminalVersion, tea.RequestImageSupport) }
+
+type measuredCell uv.CellSizeEvent
+
+// MeasureCell reads the size of a cell from the kernel, since xterm does not report it.
+func MeasureCell() tea.Msg {
+	size, err := unix.IoctlGetWinsize(int(os.Stdout.Fd()), unix.TIOCGWINSZ)
+	if err != nil || size.Col == 0 || size.Row == 0 || size.Xpixel < size.Col || size.Ypixel < size.Row {
+		return nil
+	}
+	return measuredCell{Width: int(size.Xpixel / size.Col), Height: int(size.Ypixel / size.Row)}
+}
+
+// Filter corrects what Bubble Tea learns about pictures. It is for tea.WithFilter.
+func Filter() func(tea.Model, tea.Msg) tea.Msg {
+	var reportsCells, oldKitty bool
+	return func(_ tea.Model, msg tea.Msg) tea.Msg {
+		switch msg := msg.(type) {
+		case uv.CellSizeEvent:
+			reportsCells = true
+		case measuredCell:
+			if !reportsCells {
+				return uv.CellSizeEvent(msg)
+			}
+		case tea.TerminalVersionMsg:
+			// Before 0.28, kitty claims to draw pictures but shows empty boxes in their place.
+			var minor int
+			_, err := fmt.Sscanf(msg.Name, "kitty(0.%d", &minor)
+			oldKitty = err == nil && minor < 28
+		case uv.KittyGraphicsEvent:
+			if oldKitty {
+				return nil
+			}
+		}
+		return msg
+	}
+}
