@@ -1,0 +1,52 @@
+package quant
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+)
+
+const (
+	// budget holds the released model with both of its DiTs, and a third with a LoRA merged.
+	budget = 96 << 30
+	// The disk keeps a twentieth of its size free, or mostReserve if that is less.
+	reserveShare, mostReserve = 20, 16 << 30
+	// An entry used within this time stays. Otherwise a model larger than the room would push out
+	// its own first layers to store its last, on every run.
+	recent = time.Hour
+	// partial ends the name of a file that is still being written, or whose writer died.
+	partial = ".partial"
+)
+
+// makeRoom removes the entries that have gone unused longest, until size more bytes fit both the
+// budget and the disk's spare space.
+func makeRoom(folder string, size, spare int64) error {
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return err
+	}
+	var stale []fs.FileInfo
+	var held int64
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil { // another process may have removed it
+			held += info.Size()
+			if time.Since(info.ModTime()) > recent {
+				stale = append(stale, info)
+			}
+		}
+	}
+	slices.SortFunc(stale, func(a, b fs.FileInfo) int { return a.ModTime().Compare(b.ModTime()) })
+	lacking := size - min(spare, budget-held)
+	for _, info := range stale {
+		if (lacking > 0 || filepath.Ext(info.Name()) == partial) && os.Remove(filepath.Join(folder, info.Name())) == nil {
+			lacking -= info.Size()
+		}
+	}
+	if lacking > 0 {
+		return fmt.Errorf("no room in %s, which takes at most %d GiB and never the last of its disk; free some space there", folder, budget>>30)
+	}
+	return nil
+}
