@@ -31,7 +31,7 @@ type wavHeader struct {
 	wavFormat
 	speakers uint32 // a bit for each, or 0 if not stated
 	offset   int64  // of the first sample
-	size     int64  // of the samples in bytes, or 0 if not stated
+	size     int64  // of the samples in bytes, or -1 if not stated
 }
 
 // WriteWAV saves s as a float32 WAV file, creating the parent folders.
@@ -53,10 +53,12 @@ func WriteWAV(path string, s *Sound) error {
 
 // readWAVHeader consumes r up to the first sample.
 func readWAVHeader(r *bufio.Reader) (wavHeader, error) {
-	h := wavHeader{offset: int64(len("RIFFsizeWAVE"))}
-	if _, err := r.Discard(int(h.offset)); err != nil {
+	var riff [len("RIFFsizeWAVE")]byte
+	h := wavHeader{offset: int64(len(riff))}
+	if _, err := io.ReadFull(r, riff[:]); err != nil {
 		return h, err
 	}
+	fileSize := 8 + int64(binary.LittleEndian.Uint32(riff[4:]))
 	for {
 		var chunk struct {
 			Kind [4]byte
@@ -68,8 +70,9 @@ func readWAVHeader(r *bufio.Reader) (wavHeader, error) {
 		h.offset += 8
 		switch string(chunk.Kind[:]) {
 		case "data":
-			if chunk.Size < 0x7fff0000 { // programs that write to a pipe put a huge size here
-				h.size = int64(chunk.Size)
+			// A program that writes to a pipe leaves a huge size here, or none at all.
+			if h.size = int64(chunk.Size); h.size >= 0x7fff0000 || h.size == 0 && fileSize <= h.offset {
+				h.size = -1
 			}
 			if h.Channels == 0 || h.Rate == 0 || h.BlockSize == 0 {
 				return h, errors.New("no sample format found")
@@ -159,7 +162,7 @@ func openWAV(in *input) (source, Info, error) {
 		return nil, Info{}, nil
 	}
 	w := wavFile{in, header, in.Size() - header.offset}
-	if header.size > 0 {
+	if header.size >= 0 {
 		w.held = min(w.held, header.size)
 	}
 	return w, Info{Kind: Audio, Seconds: w.seconds(w.held), HasSound: true}, nil

@@ -1,0 +1,151 @@
+package media
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math"
+	"path/filepath"
+	"slices"
+	"testing"
+)
+
+// wav builds a file with an odd-sized chunk before its samples and another chunk after.
+func wav(encoding, channels, bits uint16, extension []byte, samples any) []byte {
+	const rate = 1000
+	block := channels * bits / 8
+	format := pack(binary.LittleEndian, encoding, channels, rate, rate*int(block), block, bits, extension)
+	data := pack(binary.LittleEndian, samples)
+	body := pack(binary.LittleEndian, "WAVE", "fmt ", len(format), format, "odd ", 1, "x\x00", "data", len(data), data, "LIST", 4, "INFO")
+	return pack(binary.LittleEndian, "RIFF", len(body), body)
+}
+
+func extensible(encoding uint16, speakers int) []byte {
+	return pack(binary.LittleEndian, uint16(22), uint16(16), speakers, encoding, [14]byte{})
+}
+
+func mustHear(t *testing.T, path, note string) *Sound {
+	t.Helper()
+	s, notes, err := ReadSound(t.Context(), path)
+	check(t, err)
+	wantNote(t, notes, note)
+	return s
+}
+
+func TestWAVLayouts(t *testing.T) {
+	hideFFmpeg(t)
+	both := []float32{0.5, -1}
+	const surround = 1 + math.Sqrt2 // front, centre and back, the last two at half power
+	for _, c := range []struct {
+		name        string
+		file        []byte
+		left, right []float32
+		note        string
+	}{
+		{"8-bit", wav(1, 1, 8, nil, []byte{192, 0}), both, both, ""},
+		{"16-bit stereo", wav(1, 2, 16, nil, []int16{16384, 0, -32768, 8192}), both, []float32{0, 0.25}, ""},
+		{"24-bit", wav(1, 1, 24, nil, []byte{0, 0, 0x40, 0, 0, 0x80}), both, both, ""},
+		{"32-bit", wav(1, 1, 32, nil, []int32{1 << 30, -1 << 31}), both, both, ""},
+		{"streamed", slices.Concat([]byte("RIFF\x00\x00\x00\x00"), wav(1, 1, 8, nil, []byte{})[8:54], []byte{192, 0}), both, both, ""},
+		{"double", wav(3, 1, 64, nil, []float64{0.5, -1}), both, both, ""},
+		{"extensible float", wav(0xfffe, 1, 32, extensible(3, 4), both), both, both, ""},
+		{
+			"5.1", wav(0xfffe, 6, 32, extensible(3, 0x3f), []float32{1, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 1}),
+			[]float32{1 / surround, math.Sqrt2 / 2 / surround}, []float32{0, math.Sqrt2 / surround}, "6 channels were mixed down",
+		},
+	} {
+		s := mustHear(t, saved(t, c.name, c.file), c.note)
+		if s.Rate != 1000 || largestGap(s.Left, c.left) > 1e-7 || largestGap(s.Right, c.right) > 1e-7 {
+			t.Errorf("%s: got %v", c.name, s)
+		}
+	}
+}
+
+func TestShortAndLongWAVsAreNoted(t *testing.T) {
+	path := saved(t, "cut.wav", wav(1, 1, 16, nil, make([]int16, 3000))[:4055])
+	if s := mustHear(t, path, "holding 2.00 s of 3.00 s"); s.Seconds() != 2 {
+		t.Errorf("read %v s of the short file", s.Seconds())
+	}
+	path = saved(t, "hour.wav", wav(1, 1, 8, nil, make([]byte, 3600*1000)))
+	wantInfo(t, path, Info{Kind: Audio, Seconds: 3600, HasSound: true})
+	if s := mustHear(t, path, "only the first 300 s"); s.Seconds() != 300 {
+		t.Errorf("read %v s of the long file", s.Seconds())
+	}
+}
+
+func TestBadSoundsAreRefusedByName(t *testing.T) {
+	hideFFmpeg(t)
+	for path, cause := range map[string]string{
+		saved(t, "nan.wav", wav(3, 1, 32, nil, []float32{0, float32(math.NaN())})): "not finite",
+		saved(t, "header.wav", wav(1, 1, 16, nil, []int16{1})[:30]):                "damaged",
+		saved(t, "no-channels.wav", wav(1, 0, 16, nil, []int16{1})):                "damaged",
+		saved(t, "no-samples.wav", wav(1, 1, 16, nil, []int16{})):                  "no samples",
+		saved(t, "picture.wav", asPNG(t, numbered())):                              "is a picture",
+		saved(t, "list.m3u8", []byte("#EXTM3U\n#EXTINF:1,\na.mp3\n")):              "text",
+		saved(t, "song.mp3", []byte("ID3\x04\x00\x00")):                            "install ffmpeg",
+	} {
+		_, _, err := ReadSound(t.Context(), path)
+		wantError(t, err, path+": ", cause)
+	}
+}
+
+func TestFFmpegReadsOurWAV(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "sound.wav")
+	check(t, WriteWAV(path, &Sound{[]float32{0.1, -2}, []float32{0.3, 0.4}, 32000}))
+	got := runTool(t, ffmpegPath, "-i", path, "-ar", "32000", "-ac", "2", "-f", "f32le", "-")
+	if want := pack(binary.LittleEndian, []float32{0.1, 0.3, -2, 0.4}); !bytes.Equal(got, want) {
+		t.Errorf("got %x, want %x", got, want)
+	}
+}
+
+func TestCompressedSounds(t *testing.T) {
+	want := tones(44100, 22050)
+	original := filepath.Join(t.TempDir(), "original.wav")
+	check(t, WriteWAV(original, want))
+	cover := saved(t, "cover.png", asPNG(t, noisy(16, 16)))
+	for path, tolerance := range map[string]float64{
+		made(t, "covered.flac", "-i", original, "-i", cover, "-c:v", "copy", "-map", "0", "-map", "1", "-disposition:v", "attached_pic"): 1e-6,
+		made(t, "law.wav", "-i", original, "-c:a", "pcm_mulaw"):                                                                          0.02,
+		made(t, "live.mka", "-i", original, "-c:a", "flac", "-live", "1"):                                                                1e-6,
+	} {
+		wantInfo(t, path, Info{Kind: Audio, Seconds: 0.5, HasSound: true})
+		got := mustHear(t, path, "")
+		if gap := max(largestGap(got.Left, want.Left), largestGap(got.Right, want.Right)); got.Rate != want.Rate || gap > tolerance {
+			t.Errorf("%s: %d Hz, off by %v", path, got.Rate, gap)
+		}
+	}
+}
+
+func TestResampleKeepsPitchAndLength(t *testing.T) {
+	const edge = 100 // the filter sees silence beyond the ends
+	want := tones(32000, 32000).Cut(edge, 32000-2*edge)
+	for _, rate := range []int{8000, 22050, 44101, 96000} {
+		got := tones(rate, rate).Resample(32000)
+		middle := got.Cut(edge, 32000-2*edge)
+		if gap := max(largestGap(middle.Left, want.Left), largestGap(middle.Right, want.Right)); got.Seconds() != 1 || gap > 1e-3 {
+			t.Errorf("from %d Hz: %v s, off by %v", rate, got.Seconds(), gap)
+		}
+	}
+}
+
+func TestCutIsClamped(t *testing.T) {
+	s := &Sound{[]float32{1, 2, 3}, []float32{4, 5, 6}, 1}
+	if got := s.Cut(1, math.MaxInt); !slices.Equal(got.Left, []float32{2, 3}) || !slices.Equal(got.Right, []float32{5, 6}) {
+		t.Errorf("got %v", got)
+	}
+	if got := s.Cut(7, 2); got.Seconds() != 0 {
+		t.Errorf("got %v", got)
+	}
+}
+
+func FuzzReadSoundGivesStereoOrAnError(f *testing.F) {
+	hideFFmpeg(f)
+	f.Add(wav(1, 2, 16, nil, []int16{1, 2}))
+	f.Add(wav(0xfffe, 3, 32, extensible(3, 7), []float32{1, 2, 3}))
+	f.Add(contents(f, writeClip(f, 2, ClipOptions{Sound: tones(8000, 10)})))
+	f.Fuzz(func(t *testing.T, file []byte) {
+		s, _, err := ReadSound(t.Context(), saved(t, "input", file))
+		if err == nil && (len(s.Left) != len(s.Right) || !(s.Seconds() > 0)) {
+			t.Errorf("got %v", s)
+		}
+	})
+}
