@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/h3studio/h3studio/kernels"
 	"github.com/h3studio/h3studio/kernels/cpu/internal/simd"
@@ -33,25 +34,28 @@ func (d *device) Attention(qkv kernels.Tensor, heads kernels.Heads, sees kernels
 		segment = min(segments.Rows, segment)
 	}
 	groups := splitGroups(view(result), view(qkv), heads, segment)
-	room := packedSize(segment, heads.Dim)
-	batch := min(max(mostPacked/room, 1), len(groups))
-	store := d.New(batch, room, kernels.F32)
-	defer d.Free(store)
-	for ; len(groups) > 0 && d.err == nil; groups = groups[batch:] {
-		batch = min(batch, len(groups))
-		d.packGroups(groups[:batch], view(store))
-		switch sees := sees.(type) {
-		case kernels.Everything, kernels.Segments:
-			d.attendDense(groups[:batch], false)
-		case kernels.Causal:
-			d.attendDense(groups[:batch], true)
-		case kernels.Sparse:
-			d.attendSparse(groups[:batch], sees)
-		default:
-			panic(fmt.Sprintf("cpu: unknown pattern %T", sees))
-		}
+	narrow := heads.Allow8Bit && d.options.Precision == kernels.Eighth
+	for batch := range slices.Chunk(groups, max(mostPacked/packedSize(segment, heads.Dim), 1)) {
+		d.attend(batch, sees, narrow)
 	}
 	return result
+}
+
+func (d *device) attend(groups []group, sees kernels.Pattern, narrow bool) {
+	if narrow {
+		defer d.Free(d.narrowScores(groups))
+	}
+	defer d.Free(d.packGroups(groups))
+	switch sees := sees.(type) {
+	case kernels.Everything, kernels.Segments:
+		d.attendDense(groups, false)
+	case kernels.Causal:
+		d.attendDense(groups, true)
+	case kernels.Sparse:
+		d.attendSparse(groups, sees)
+	default:
+		panic(fmt.Sprintf("cpu: unknown pattern %T", sees))
+	}
 }
 
 func splitGroups(out, qkv matrix, heads kernels.Heads, segment int) []group {
@@ -71,19 +75,24 @@ func splitGroups(out, qkv matrix, heads kernels.Heads, segment int) []group {
 	return groups
 }
 
-// packGroups packs each group's keys and values into a row of store.
-func (d *device) packGroups(groups []group, store matrix) {
+// packGroups packs each group's keys and values into a row of a new tensor.
+func (d *device) packGroups(groups []group) kernels.Tensor {
+	store := d.New(len(groups), packedSize(groups[0].keys.rows, groups[0].keys.cols), kernels.F32)
+	if d.err != nil {
+		return store
+	}
 	for i := range groups {
 		g := &groups[i]
-		g.packed = newPackedKeys(store.row(i), g.keys.rows, g.keys.cols)
+		g.packed = newPackedKeys(view(store).row(i), g.keys.rows, g.keys.cols)
 	}
 	blocks := ceilDiv(groups[0].keys.rows, keyBlock)
-	d.each(len(groups)*blocks, len(groups)*store.cols*valueWork, func(s *scratch, task int) {
+	d.each(len(groups)*blocks, len(groups)*store.Cols*valueWork, func(s *scratch, task int) {
 		g := &groups[task/blocks]
 		if rows := nthBand(task%blocks, keyBlock, g.keys.rows); rows.count > 0 {
 			d.packKeys(s, g.packed, rows.first, g.keys.band(rows), g.values.band(rows))
 		}
 	})
+	return store
 }
 
 // eachQueries runs a task for each band of each query head, from the last band, which under a

@@ -11,7 +11,12 @@ import (
 func TestConformance(t *testing.T) {
 	for _, set := range simd.Supported() {
 		t.Run(set.Name, func(t *testing.T) {
+			t.Parallel()
 			conformance.Test(t, newDevice(kernels.Options{}, set, 3))
 		})
 	}
+	t.Run("8bit", func(t *testing.T) {
+		t.Parallel()
+		conformance.Test(t, New(kernels.Options{Precision: kernels.Eighth}))
+	})
 }

@@ -7,11 +7,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"runtime"
 
 	"github.com/h3studio/h3studio/kernels"
 	"github.com/h3studio/h3studio/kernels/cpu/internal/simd"
+	"github.com/h3studio/h3studio/kernels/quant"
 )
 
 type device struct {
@@ -22,6 +22,7 @@ type device struct {
 	shared  scratch   // for what an operation's tasks all read
 	err     error
 
+	narrowed                map[*kernels.Weight]quant.Matrix
 	exactTiles, sparseTiles int64
 }
 
@@ -34,7 +35,7 @@ func newDevice(options kernels.Options, set *simd.Set, threads int) *device {
 	if options.Precision != kernels.Eighth {
 		options.Precision = kernels.Full
 	}
-	d := &device{simd: set, options: options, workers: make([]scratch, threads)}
+	d := &device{simd: set, options: options, workers: make([]scratch, threads), narrowed: map[*kernels.Weight]quant.Matrix{}}
 	d.ResetUsage()
 	return d
 }
@@ -55,93 +56,6 @@ func (d *device) Free(tensors ...kernels.Tensor) {
 	}
 }
 
-func (d *device) Write(dst kernels.Tensor, values []float32) {
-	to, from := view(dst), dense(values, dst.Rows, dst.Cols)
-	d.eachBand(to, func(_ *scratch, b band) { to.band(b).set(from.band(b)) })
-}
-
-func (d *device) Indices(rows []int32) kernels.Tensor {
-	t := d.New(len(rows), 1, kernels.I32)
-	t.Format = kernels.I32
-	bits := view(t).data
-	for i := range bits {
-		bits[i] = math.Float32frombits(uint32(rows[i]))
-	}
-	return t
-}
-
-func (d *device) Read(values []float32, x kernels.Tensor) {
-	to, from := dense(values, x.Rows, x.Cols), view(x)
-	d.eachBand(to, func(_ *scratch, b band) { to.band(b).set(from.band(b)) })
-	if d.err != nil {
-		clear(to.data)
-	}
-}
-
-func (d *device) ReadPixels(levels []byte, x kernels.Tensor) {
-	levels = levels[:x.Rows*x.Cols]
-	from := view(x)
-	d.eachBand(from, func(_ *scratch, b band) {
-		to := levels[b.first*x.Cols:]
-		for values := range from.band(b).lines() {
-			for i, value := range values {
-				to[i] = level(value)
-			}
-			to = to[len(values):]
-		}
-	})
-	if d.err != nil {
-		clear(levels)
-	}
-}
-
-func level(value float32) byte {
-	switch {
-	case value >= 1:
-		return 255
-	case value > 0:
-		// Adding 2²³ rounds to an integer, which lands in the lowest bits.
-		return byte(math.Float32bits(float32(255*value) + 1<<23))
-	default:
-		return 0
-	}
-}
-
-func (d *device) Sum(dst kernels.Tensor, terms ...kernels.Term) {
-	for _, term := range terms {
-		mustMatch(dst, term.Rows, term.Cols)
-	}
-	to := view(dst)
-	d.eachBand(to, func(s *scratch, b band) {
-		if len(terms) == 1 && terms[0].Scale == 1 {
-			to.band(b).set(view(terms[0].Tensor).band(b))
-			return
-		}
-		sum := s.matrix(b.count, to.cols)
-		clear(sum.data)
-		for _, term := range terms {
-			for sums, values := range pairs(sum, view(term.Tensor).band(b)) {
-				d.simd.AddScaled(sums, values, term.Scale)
-			}
-		}
-		to.band(b).set(sum)
-	})
-}
-
-func (d *device) Gather(dst, x, rows kernels.Tensor) {
-	mustMatch(dst, rows.Rows, x.Cols)
-	to, from, picks := view(dst), view(x), view(rows)
-	d.eachBand(to, func(_ *scratch, b band) {
-		for i := b.first; i < b.end(); i++ {
-			copy(to.row(i), from.row(picks.index(i)))
-		}
-	})
-}
-
-func (d *device) Place(kernels.Place, ...*kernels.Weight) {}
-
-func (d *device) Footprint(...*kernels.Weight) int64 { return 0 }
-
 func (d *device) Sync(ctx context.Context) error {
 	if d.err != nil {
 		return d.err
@@ -159,9 +73,9 @@ func (d *device) Info() kernels.Info {
 }
 
 func (d *device) Usage() kernels.Usage {
-	peak := d.memory.peak + d.shared.bytes()
+	peak := d.memory.peak + d.shared.size()
 	for i := range d.workers {
-		peak += d.workers[i].bytes()
+		peak += d.workers[i].size()
 	}
 	return kernels.Usage{
 		Capacity: d.memory.capacity, InUse: d.memory.inUse, Peak: peak,
@@ -175,6 +89,9 @@ func (d *device) ResetUsage() {
 }
 
 func (d *device) Close() error {
+	for w := range d.narrowed {
+		d.Place(kernels.InFile, w)
+	}
 	d.memory.trim(0)
 	d.shared = scratch{}
 	clear(d.workers)

@@ -75,6 +75,12 @@ func (p *pool) reserve(bytes int64) error {
 	return nil
 }
 
+// forget undoes reserve, for memory that is not a buffer.
+func (p *pool) forget(bytes int64) {
+	p.inUse -= bytes
+	p.held -= bytes
+}
+
 // trim drops idle buffers until no more than limit is held.
 func (p *pool) trim(limit int64) {
 	for p.held > limit && len(p.idle) > 0 {
@@ -104,11 +110,14 @@ func (p *pool) restart(limit int64) {
 type scratch struct {
 	floats arena[float32]
 	ints   arena[int]
+	bytes  arena[byte]
 }
 
-func (s *scratch) reset() { s.floats.used, s.ints.used = 0, 0 }
+func (s *scratch) reset() { s.floats.used, s.ints.used, s.bytes.used = 0, 0, 0 }
 
-func (s *scratch) bytes() int64 { return int64(4*len(s.floats.store) + 8*len(s.ints.store)) }
+func (s *scratch) size() int64 {
+	return int64(4*len(s.floats.store) + 8*len(s.ints.store) + len(s.bytes.store))
+}
 
 func (s *scratch) matrix(rows, cols int) matrix { return dense(s.floats.take(rows*cols), rows, cols) }
 

@@ -1,0 +1,244 @@
+package cpu
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/h3studio/h3studio/kernels"
+	"github.com/h3studio/h3studio/kernels/cpu/internal/simd"
+)
+
+// These operands are large enough to be cut into many tasks, as the conformance suite's are not.
+
+// everywhere checks run against want in each instruction set, and that no thread count changes a bit.
+func everywhere(t *testing.T, precision kernels.Precision, want []float64, run func(d kernels.Device) kernels.Tensor) {
+	t.Helper()
+	for _, set := range simd.Supported() {
+		on := func(threads int) []float32 {
+			d := newDevice(kernels.Options{Precision: precision}, set, threads)
+			return kernels.Download(d, run(d))
+		}
+		alone := on(1)
+		expectNear(t, alone, want, 1e-6)
+		for _, threads := range []int{2, 29} {
+			if !slices.Equal(on(threads), alone) {
+				t.Errorf("%s: %d threads give other values than one", set.Name, threads)
+			}
+		}
+	}
+}
+
+func upload(d kernels.Device, values []float32, cols int) kernels.Tensor {
+	return kernels.Upload(d, values, cols, kernels.F32)
+}
+
+// tabulate returns a row-major matrix.
+func tabulate(rows, cols int, value func(i, j int) float64) []float64 {
+	values := make([]float64, rows*cols)
+	for i := range values {
+		values[i] = value(i/cols, i%cols)
+	}
+	return values
+}
+
+func sum(count int, term func(k int) float64) (total float64) {
+	for k := range count {
+		total += term(k)
+	}
+	return total
+}
+
+// dot multiplies row i of a by row j of b.
+func dot[T float32 | float64](a []T, i int, b []T, j, width int) (total float64) {
+	for k, value := range a[i*width:][:width] {
+		total += float64(value) * float64(b[j*width+k])
+	}
+	return total
+}
+
+func silu(x float64) float64 { return x / (1 + math.Exp(-x)) }
+
+func TestEpiloguesAcrossBlocks(t *testing.T) {
+	const rows, in, dim = mostRows + 13, mostDepth + 9, 72
+	heads := kernels.Heads{Query: 2, KeyValue: 2, Dim: dim}
+	out := heads.Width()
+	x, bias, rope, norm := normal(1, rows*in), normal(2, out), normal(3, rows*dim), normal(4, dim)
+	w := storedAs(kernels.BF16, normal(5, out*in), in)
+	w.Bias = storedAs(kernels.F32, bias, out)
+	weight := w.Values()
+	y := tabulate(rows, out, func(i, j int) float64 { return dot(x, i, weight, j, in) + float64(bias[j]) })
+	check := func(name string, want []float64, after func(d kernels.Device) kernels.Epilogue) {
+		t.Run(name, func(t *testing.T) {
+			everywhere(t, kernels.Full, want, func(d kernels.Device) kernels.Tensor { return d.Linear(upload(d, x, in), w, nil, after(d)) })
+		})
+	}
+
+	check("Gated", tabulate(rows, out/2, func(i, j int) float64 { return silu(y[i*out+j]) * y[i*out+out/2+j] }),
+		func(kernels.Device) kernels.Epilogue { return kernels.Gated{Activation: kernels.SiLU} })
+
+	to, gates, picks := normal(6, rows*out), normal(7, 5*out), make([]int32, rows)
+	for i := range picks {
+		picks[i] = int32(i * i % 5)
+	}
+	check("Add", tabulate(rows, out, func(i, j int) float64 { return float64(to[i*out+j]) + float64(bias[j])*y[i*out+j] }),
+		func(d kernels.Device) kernels.Epilogue { return kernels.Add{To: upload(d, to, out), Scale: w.Bias} })
+	check("AddGated", tabulate(rows, out, func(i, j int) float64 { return float64(to[i*out+j]) + float64(gates[i*i%5*out+j])*y[i*out+j] }),
+		func(d kernels.Device) kernels.Epilogue {
+			return kernels.AddGated{To: upload(d, to, out), Gate: upload(d, gates, out), Pick: d.Indices(picks)}
+		})
+
+	check("NormRope", tabulate(rows, out, func(i, j int) float64 {
+		head, angle := y[i*out+j/dim*dim:][:dim], j%(dim/2)
+		if j/dim >= heads.Query+heads.KeyValue {
+			return head[j%dim]
+		}
+		rms := math.Sqrt(dot(head, 0, head, 0, dim)/dim + 1e-5)
+		a, b := head[angle]/rms, head[dim/2+angle]/rms
+		if j/dim >= heads.Query {
+			a, b = a*float64(norm[angle]), b*float64(norm[dim/2+angle])
+		}
+		cos, sin := float64(rope[i*dim+angle]), float64(rope[i*dim+dim/2+angle])
+		return [2]float64{a*cos - b*sin, b*cos + a*sin}[j%dim/(dim/2)]
+	}), func(d kernels.Device) kernels.Epilogue {
+		return kernels.NormRope{Heads: heads, Eps: 1e-5, KNorm: storedAs(kernels.F32, norm, dim), Rope: upload(d, rope, dim)}
+	})
+}
+
+func TestNarrowConvAcrossBlocks(t *testing.T) {
+	const frames, height, width, in, out, groups = 3, 67, 83, 6, 5, 2
+	const frameRows, groupCols = height * width, in / groups
+	x, gain, weight := normal(1, frames*frameRows*in), normal(2, in), normal(3, out*27*in)
+	for i := range x {
+		x[i] += float32(i) / 3e4 // so that each band has its own mean
+	}
+	moment := func(power float64) []float64 {
+		return tabulate(frames, groups, func(frame, group int) float64 {
+			return sum(frameRows*groupCols, func(k int) float64 {
+				return math.Pow(float64(x[(frame*frameRows+k/groupCols)*in+group*groupCols+k%groupCols]), power)
+			}) / (frameRows * groupCols)
+		})
+	}
+	means, squares := moment(1), moment(2)
+	normed := tabulate(frames*frameRows, in, func(i, j int) float64 {
+		group := i/frameRows*groups + j/groupCols
+		return silu(float64(gain[j]) * (float64(x[i*in+j]) - means[group]) / math.Sqrt(squares[group]-means[group]*means[group]+1e-6))
+	})
+	mirror := func(at, size int) int { return max(at, -at) - 2*max(at-size+1, 0) }
+	want := tabulate(frames*frameRows, out, func(i, j int) float64 {
+		return sum(27*in, func(k int) float64 {
+			tap := k / in
+			frame, row, col := i/frameRows+tap/9-2, mirror(i/width%height+tap/3%3-1, height), mirror(i%width+tap%3-1, width)
+			if frame < 0 {
+				return 0
+			}
+			return float64(weight[j*27*in+k]) * normed[((frame*height+row)*width+col)*in+k%in]
+		})
+	})
+	shape := kernels.ConvShape{
+		In: kernels.Grid{frames, height, width}, Kernel: kernels.Grid{3, 3, 3},
+		Before: kernels.Grid{2, 1, 1}, After: kernels.Grid{0, 1, 1}, Reflect: true,
+	}
+	norm := kernels.GroupNormSiLU{Weight: storedAs(kernels.F32, gain, in), Groups: groups, FrameRows: frameRows, Eps: 1e-6}
+	everywhere(t, kernels.Full, want, func(d kernels.Device) kernels.Tensor {
+		return d.Conv(upload(d, x, in), storedAs(kernels.F32, weight, 27*in), shape, norm, nil)
+	})
+}
+
+func TestSmoothSnakeAcrossBlocks(t *testing.T) {
+	for _, size := range [][2]int{{20_481, 1}, {1026, 4}, {450, 70}, {2, 3}} {
+		rows, cols := size[0], size[1]
+		x, frequency, gain, up, down := normal(1, rows*cols), normal(2, cols), normal(3, cols), normal(4, 12), normal(5, 12)
+		doubled := tabulate(2*rows, cols, func(m, j int) float64 {
+			u := 2 * sum(12, func(tap int) float64 {
+				if (m+5-tap)%2 != 0 {
+					return 0
+				}
+				return float64(x[min(max((m+5-tap)/2, 0), rows-1)*cols+j]) * float64(up[tap])
+			})
+			return u + float64(gain[j])*math.Pow(math.Sin(float64(frequency[j])*u), 2)
+		})
+		want := tabulate(rows, cols, func(i, j int) float64 {
+			return sum(12, func(k int) float64 { return float64(down[k]) * doubled[min(max(2*i+k-5, 0), 2*rows-1)*cols+j] })
+		})
+		vector := func(values []float32) *kernels.Weight { return storedAs(kernels.F32, values, len(values)) }
+		step := kernels.SmoothSnake{Snake: kernels.Snake{Frequency: vector(frequency), Gain: vector(gain)}, Up: vector(up), Down: vector(down)}
+		everywhere(t, kernels.Full, want, func(d kernels.Device) kernels.Tensor {
+			dst := d.New(rows, cols, kernels.F32)
+			d.Apply(dst, upload(d, x, cols), step)
+			return dst
+		})
+	}
+}
+
+// attention states the formula for one head. The key for a pair of rows is nil where it is hidden.
+func attention(q, v []float64, dim int, key func(i, j int) []float64) []float64 {
+	rows, mixed := len(q)/dim, make([]float64, len(q))
+	for i := range rows {
+		total := 0.0
+		for j := range rows {
+			if k := key(i, j); k != nil {
+				weight := math.Exp(dot(q, i, k, 0, dim) / math.Sqrt(float64(dim)))
+				total += weight
+				for col := range dim {
+					mixed[i*dim+col] += weight * v[j*dim+col]
+				}
+			}
+		}
+		for col := range dim {
+			mixed[i*dim+col] /= total
+		}
+	}
+	return mixed
+}
+
+// split cuts [q | k | v] of one head each.
+func split(qkv []float32, dim int) (q, k, v []float64) {
+	part := func(n int) []float64 {
+		return tabulate(len(qkv)/dim/3, dim, func(i, j int) float64 { return float64(qkv[(3*i+n)*dim+j]) })
+	}
+	return part(0), part(1), part(2)
+}
+
+func TestAttentionAcrossBlocks(t *testing.T) {
+	const rows, dim, tile, tiles = 3*keyBlock + 77, 22, kernels.SparseTile, 14
+	qkv := normal(1, rows*3*dim)
+	q, k, v := split(qkv, dim)
+	check := func(sees kernels.Pattern, keyFor func(i, j int) []float64) {
+		everywhere(t, kernels.Full, attention(q, v, dim, keyFor), func(d kernels.Device) kernels.Tensor {
+			return d.Attention(upload(d, qkv, 3*dim), kernels.Heads{Query: 1, KeyValue: 1, Dim: dim}, sees)
+		})
+	}
+	for sees, visible := range map[kernels.Pattern]func(i, j int) bool{
+		kernels.Everything{}:        func(_, _ int) bool { return true },
+		kernels.Causal{}:            func(i, j int) bool { return j <= i },
+		kernels.Segments{Rows: 300}: func(i, j int) bool { return i/300 == j/300 },
+	} {
+		check(sees, func(i, j int) []float64 {
+			if !visible(i, j) {
+				return nil
+			}
+			return k[j*dim:]
+		})
+	}
+
+	means := func(x []float64) []float64 {
+		return tabulate(tiles, dim, func(a, j int) float64 {
+			count := min(tile, rows-a*tile)
+			return sum(count, func(i int) float64 { return x[(a*tile+i)*dim+j] }) / float64(count)
+		})
+	}
+	meanQ, meanK := means(q), means(k)
+	z := tabulate(tiles, tiles, func(a, b int) float64 { return dot(meanQ, a, meanK, b, dim) / math.Sqrt(dim) })
+	bars := tabulate(tiles, 1, func(a, _ int) float64 {
+		mean := sum(tiles, func(b int) float64 { return z[a*tiles+b] }) / tiles
+		return mean + 0.5*math.Sqrt(dot(z, a, z, a, tiles)/tiles-mean*mean+1e-6)
+	})
+	check(kernels.Sparse{Prefix: 64, Threshold: 0.5}, func(i, j int) []float64 {
+		a, b := i/tile, j/tile
+		if z[a*tiles+b] > bars[a] || max(a-b, b-a) <= 1 || min(a, b) == 0 {
+			return k[j*dim:]
+		}
+		return meanK[b*dim:]
+	})
+}

@@ -1,0 +1,111 @@
+package cpu
+
+import (
+	"slices"
+
+	"github.com/h3studio/h3studio/kernels"
+	"github.com/h3studio/h3studio/kernels/quant"
+)
+
+// Under precision Eighth, weights are held as int8 and widened a panel at a time like any other.
+// Their codes multiply in float32, which holds a slab's sum of products exactly.
+
+func (d *device) narrows(w *kernels.Weight) bool {
+	return w != nil && d.options.Precision == kernels.Eighth && quant.Applies(w)
+}
+
+// Footprint counts 8-bit copies alone. All other weights are read where they lie.
+func (d *device) Footprint(weights ...*kernels.Weight) (bytes int64) {
+	for _, w := range weights {
+		if d.narrows(w) {
+			bytes += int64(w.Rows) * int64(w.Cols+4)
+		}
+	}
+	return bytes
+}
+
+func (d *device) Place(where kernels.Place, weights ...*kernels.Weight) {
+	for _, w := range weights {
+		switch m, held := d.narrowed[w]; {
+		case held && where != kernels.OnDevice:
+			m.Release()
+			delete(d.narrowed, w)
+			d.memory.forget(d.Footprint(w))
+		case !held && where == kernels.OnDevice && d.narrows(w) && d.err == nil:
+			if d.err = d.memory.reserve(d.Footprint(w)); d.err == nil {
+				d.narrowed[w] = narrow(w, quant.Cache{Dir: d.options.CacheDir})
+			}
+		}
+	}
+}
+
+func narrow(w *kernels.Weight, cache quant.Cache) quant.Matrix {
+	m, found := cache.Load(w, quant.Int8)
+	if !found {
+		m = quant.Convert(w, quant.Int8)
+		_ = cache.Store(w, quant.Int8, m) // without it, the next run converts again
+	}
+	return m
+}
+
+func (d *device) narrowLinear(x kernels.Tensor, w *kernels.Weight, before kernels.Prologue, after kernels.Epilogue) kernels.Tensor {
+	d.Place(kernels.OnDevice, w)
+	prepared, scales := d.applied(x, before), d.New(x.Rows, 1, kernels.F32)
+	defer d.Free(prepared, scales)
+	codes, rowScales, signs := view(prepared), view(scales).data, quant.Signs(w.Cols)
+	d.eachBand(codes, func(s *scratch, b band) {
+		room := s.bytes.take(w.Cols)
+		for i := b.first; i < b.end(); i++ {
+			quant.Rotate(codes.row(i), codes.row(i), signs)
+			rowScales[i] = quant.Quantize(room, codes.row(i), quant.Int8)
+			d.simd.FromInt8(codes.row(i), room)
+		}
+	})
+
+	weight, bias := d.narrowed[w], d.vector(w.Bias, w.Rows)
+	end := d.ending(after, x.Rows, w.Rows)
+	scaled := end
+	scaled.finish = func(y matrix, rows, cols band) {
+		for i := range y.rows {
+			for part := range end.parts {
+				sums, first := y.row(i)[part*cols.count:][:cols.count], part*end.result.Cols+cols.first
+				d.simd.Mul(sums, sums, weight.Scales[first:])
+				d.simd.Affine(sums, sums, rowScales[rows.first+i], 0)
+				if bias != nil {
+					d.simd.AddScaled(sums, bias[first:], 1)
+				}
+			}
+		}
+		end.finish(y, rows, cols)
+	}
+	right := storedMatrix{w.Cols, []storedRun{{weight.Codes, 1, w.Rows, d.simd.FromInt8}}}
+	d.run(&product{left: wholeRows(codes), right: right, ending: scaled})
+	return end.result
+}
+
+// narrowScores points groups at copies of their queries and keys, which it returns, with each head
+// of each row rounded to int8 on its own scale. The keys first lose their mean: it would use up
+// the codes' range, and softmax cannot see it.
+func (d *device) narrowScores(groups []group) kernels.Tensor {
+	longest, width, dim := groups[0].keys.rows, groups[0].queries.cols, groups[0].keys.cols
+	store := d.New(len(groups)*longest, width+dim, kernels.F32)
+	d.each(len(groups), 4*store.Rows*store.Cols*valueWork, func(s *scratch, n int) {
+		g := &groups[n]
+		both := view(store).band(band{n * longest, g.keys.rows})
+		queries, keys := both.columns(band{0, width}), both.columns(band{width, dim})
+		queries.set(g.queries)
+		keys.set(g.keys)
+		mean, codes := s.floats.take(dim), s.bytes.take(dim)
+		d.meanRow(mean, keys)
+		for i := range both.rows {
+			d.simd.AddScaled(keys.row(i), mean, -1)
+			for head := range slices.Chunk(both.row(i), dim) {
+				scale := quant.Quantize(codes, head, quant.Int8)
+				d.simd.FromInt8(head, codes)
+				d.simd.Affine(head, head, scale, 0)
+			}
+		}
+		g.queries, g.keys = queries, keys
+	})
+	return store
+}
