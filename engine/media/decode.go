@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"image"
 	"image/color"
+	"strings"
 
 	"github.com/disintegration/imaging"
 	_ "golang.org/x/image/webp" // imaging registers the other formats
@@ -30,7 +31,7 @@ func ReadPicture(path string) (p *Picture, notes []string, err error) {
 	}
 	decoded, err := imaging.Decode(in.fromStart())
 	if err != nil {
-		return nil, nil, inFile(path, damaged("picture", err))
+		return nil, nil, inFile(path, decodingError(err))
 	}
 	p, transparent := flatten(readOrientation(in, format).undo(repair(decoded, format)))
 	if transparent {
@@ -41,18 +42,31 @@ func ReadPicture(path string) (p *Picture, notes []string, err error) {
 
 // probePicture reads a picture's headers only.
 func probePicture(in *input) (info Info, format string, err error) {
+	const animationFlag = 2
+	if in.hasAt(8, "WEBPVP8X") && peek(in, 20, 1)[0]&animationFlag != 0 {
+		return Info{}, "", errors.New("animated WebP cannot be read; export one frame as PNG, or all of them as MP4")
+	}
 	config, format, err := image.DecodeConfig(in.fromStart())
 	if errors.Is(err, image.ErrFormat) {
 		return Info{}, "", errNotPicture
 	}
 	if err != nil {
-		return Info{}, "", damaged("picture", err)
+		return Info{}, "", decodingError(err)
 	}
 	info = Info{Kind: Image, Width: config.Width, Height: config.Height}
 	if readOrientation(in, format).sideways() {
 		info.Width, info.Height = info.Height, info.Width
 	}
 	return info, format, checkPictureSize(info.Width, info.Height)
+}
+
+// decodingError tells a rare variant of a format from a broken file.
+// The decoders share a word for the former, but no type.
+func decodingError(err error) error {
+	if strings.Contains(err.Error(), "unsupported") {
+		return fmt.Errorf("this kind of picture cannot be read (%w); export it as PNG", err)
+	}
+	return damaged("picture", err)
 }
 
 func checkPictureSize(width, height int) error {

@@ -167,15 +167,18 @@ func TestIndexPastThePaletteIsBlack(t *testing.T) {
 
 func TestBadPicturesAreRefusedByName(t *testing.T) {
 	wholePNG, wholeJPEG := asPNG(t, noisy(64, 64)), asJPEG(t, noisy(64, 64))
+	twelveBit := bytes.Replace(wholeJPEG, []byte("\xff\xc0\x00\x11\x08"), []byte("\xff\xc0\x00\x11\x0c"), 1)
 	for path, cause := range map[string]string{
-		saved(t, "empty.png", nil):                             "is empty",
-		saved(t, "page.jpg", []byte("<html>gone</html>")):      "not a picture",
-		saved(t, "half.png", wholePNG[:len(wholePNG)/2]):       "damaged",
-		saved(t, "half.jpg", wholeJPEG[:len(wholeJPEG)/2]):     "damaged",
-		saved(t, "half.ppm", []byte("P6 2 2 255 abc")):         "damaged",
-		saved(t, "vast.ppm", []byte("P6 60000 60000 255 abc")): "megapixels",
-		filepath.Join(t.TempDir(), "absent.png"):               "no such file",
-		t.TempDir():                                            "is a folder",
+		saved(t, "empty.png", nil):                                  "is empty",
+		saved(t, "page.jpg", []byte("<html>gone</html>")):           "not a picture",
+		saved(t, "half.png", wholePNG[:len(wholePNG)/2]):            "damaged",
+		saved(t, "half.jpg", wholeJPEG[:len(wholeJPEG)/2]):          "damaged",
+		saved(t, "half.ppm", []byte("P6 2 2 255 abc")):              "damaged",
+		saved(t, "vast.ppm", []byte("P6 60000 60000 255 abc")):      "megapixels",
+		filepath.Join(t.TempDir(), "absent.png"):                    "no such file",
+		saved(t, "moving.webp", []byte("RIFFsizeWEBPVP8Xsize\x02")): "animated",
+		saved(t, "12-bit.jpg", twelveBit):                           "export it as PNG",
+		t.TempDir():                                                 "is a folder",
 	} {
 		_, _, err := ReadPicture(path)
 		wantError(t, err, path+": ", cause)
