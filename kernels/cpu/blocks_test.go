@@ -2,62 +2,12 @@ package cpu
 
 import (
 	"math"
-	"slices"
 	"testing"
 
 	"github.com/h3studio/h3studio/kernels"
-	"github.com/h3studio/h3studio/kernels/cpu/internal/simd"
 )
 
 // These operands are large enough to be cut into many tasks, as the conformance suite's are not.
-
-// everywhere checks run against want in each instruction set, and that no thread count changes a bit.
-func everywhere(t *testing.T, precision kernels.Precision, want []float64, run func(d kernels.Device) kernels.Tensor) {
-	t.Helper()
-	for _, set := range simd.Supported() {
-		on := func(threads int) []float32 {
-			d := newDevice(kernels.Options{Precision: precision}, set, threads)
-			return kernels.Download(d, run(d))
-		}
-		alone := on(1)
-		expectNear(t, alone, want, 1e-6)
-		for _, threads := range []int{2, 29} {
-			if !slices.Equal(on(threads), alone) {
-				t.Errorf("%s: %d threads give other values than one", set.Name, threads)
-			}
-		}
-	}
-}
-
-func upload(d kernels.Device, values []float32, cols int) kernels.Tensor {
-	return kernels.Upload(d, values, cols, kernels.F32)
-}
-
-// tabulate returns a row-major matrix.
-func tabulate(rows, cols int, value func(i, j int) float64) []float64 {
-	values := make([]float64, rows*cols)
-	for i := range values {
-		values[i] = value(i/cols, i%cols)
-	}
-	return values
-}
-
-func sum(count int, term func(k int) float64) (total float64) {
-	for k := range count {
-		total += term(k)
-	}
-	return total
-}
-
-// dot multiplies row i of a by row j of b.
-func dot[T float32 | float64](a []T, i int, b []T, j, width int) (total float64) {
-	for k, value := range a[i*width:][:width] {
-		total += float64(value) * float64(b[j*width+k])
-	}
-	return total
-}
-
-func silu(x float64) float64 { return x / (1 + math.Exp(-x)) }
 
 func TestEpiloguesAcrossBlocks(t *testing.T) {
 	const rows, in, dim = mostRows + 13, mostDepth + 9, 72
@@ -169,76 +119,4 @@ func TestSmoothSnakeAcrossBlocks(t *testing.T) {
 			return dst
 		})
 	}
-}
-
-// attention states the formula for one head. The key for a pair of rows is nil where it is hidden.
-func attention(q, v []float64, dim int, key func(i, j int) []float64) []float64 {
-	rows, mixed := len(q)/dim, make([]float64, len(q))
-	for i := range rows {
-		total := 0.0
-		for j := range rows {
-			if k := key(i, j); k != nil {
-				weight := math.Exp(dot(q, i, k, 0, dim) / math.Sqrt(float64(dim)))
-				total += weight
-				for col := range dim {
-					mixed[i*dim+col] += weight * v[j*dim+col]
-				}
-			}
-		}
-		for col := range dim {
-			mixed[i*dim+col] /= total
-		}
-	}
-	return mixed
-}
-
-// split cuts [q | k | v] of one head each.
-func split(qkv []float32, dim int) (q, k, v []float64) {
-	part := func(n int) []float64 {
-		return tabulate(len(qkv)/dim/3, dim, func(i, j int) float64 { return float64(qkv[(3*i+n)*dim+j]) })
-	}
-	return part(0), part(1), part(2)
-}
-
-func TestAttentionAcrossBlocks(t *testing.T) {
-	const rows, dim, tile, tiles = 3*keyBlock + 77, 22, kernels.SparseTile, 14
-	qkv := normal(1, rows*3*dim)
-	q, k, v := split(qkv, dim)
-	check := func(sees kernels.Pattern, keyFor func(i, j int) []float64) {
-		everywhere(t, kernels.Full, attention(q, v, dim, keyFor), func(d kernels.Device) kernels.Tensor {
-			return d.Attention(upload(d, qkv, 3*dim), kernels.Heads{Query: 1, KeyValue: 1, Dim: dim}, sees)
-		})
-	}
-	for sees, visible := range map[kernels.Pattern]func(i, j int) bool{
-		kernels.Everything{}:        func(_, _ int) bool { return true },
-		kernels.Causal{}:            func(i, j int) bool { return j <= i },
-		kernels.Segments{Rows: 300}: func(i, j int) bool { return i/300 == j/300 },
-	} {
-		check(sees, func(i, j int) []float64 {
-			if !visible(i, j) {
-				return nil
-			}
-			return k[j*dim:]
-		})
-	}
-
-	means := func(x []float64) []float64 {
-		return tabulate(tiles, dim, func(a, j int) float64 {
-			count := min(tile, rows-a*tile)
-			return sum(count, func(i int) float64 { return x[(a*tile+i)*dim+j] }) / float64(count)
-		})
-	}
-	meanQ, meanK := means(q), means(k)
-	z := tabulate(tiles, tiles, func(a, b int) float64 { return dot(meanQ, a, meanK, b, dim) / math.Sqrt(dim) })
-	bars := tabulate(tiles, 1, func(a, _ int) float64 {
-		mean := sum(tiles, func(b int) float64 { return z[a*tiles+b] }) / tiles
-		return mean + 0.5*math.Sqrt(dot(z, a, z, a, tiles)/tiles-mean*mean+1e-6)
-	})
-	check(kernels.Sparse{Prefix: 64, Threshold: 0.5}, func(i, j int) []float64 {
-		a, b := i/tile, j/tile
-		if z[a*tiles+b] > bars[a] || max(a-b, b-a) <= 1 || min(a, b) == 0 {
-			return k[j*dim:]
-		}
-		return meanK[b*dim:]
-	})
 }

@@ -3,9 +3,11 @@ package cpu
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/h3studio/h3studio/kernels"
+	"github.com/h3studio/h3studio/kernels/cpu/internal/simd"
 )
 
 func normal(seed uint64, count int) []float32 {
@@ -36,3 +38,51 @@ func expectNear[T float32 | float64](t testing.TB, got []float32, want []T, tole
 		t.Errorf("relative error %.2g, over %.2g", relative, tolerance)
 	}
 }
+
+// everywhere checks run against want in each instruction set, and that no thread count changes a bit.
+func everywhere(t *testing.T, precision kernels.Precision, want []float64, run func(d kernels.Device) kernels.Tensor) {
+	t.Helper()
+	for _, set := range simd.Supported() {
+		on := func(threads int) []float32 {
+			d := newDevice(kernels.Options{Precision: precision}, set, threads)
+			return kernels.Download(d, run(d))
+		}
+		alone := on(1)
+		expectNear(t, alone, want, 1e-6)
+		for _, threads := range []int{2, 29} {
+			if !slices.Equal(on(threads), alone) {
+				t.Errorf("%s: %d threads give other values than one", set.Name, threads)
+			}
+		}
+	}
+}
+
+func upload(d kernels.Device, values []float32, cols int) kernels.Tensor {
+	return kernels.Upload(d, values, cols, kernels.F32)
+}
+
+// tabulate returns a row-major matrix.
+func tabulate(rows, cols int, value func(i, j int) float64) []float64 {
+	values := make([]float64, rows*cols)
+	for i := range values {
+		values[i] = value(i/cols, i%cols)
+	}
+	return values
+}
+
+func sum(count int, term func(k int) float64) (total float64) {
+	for k := range count {
+		total += term(k)
+	}
+	return total
+}
+
+// dot multiplies row i of a by row j of b.
+func dot[T float32 | float64](a []T, i int, b []T, j, width int) (total float64) {
+	for k, value := range a[i*width:][:width] {
+		total += float64(value) * float64(b[j*width+k])
+	}
+	return total
+}
+
+func silu(x float64) float64 { return x / (1 + math.Exp(-x)) }

@@ -48,9 +48,9 @@ type mixture struct {
 	// firstSees is how many keys the first query may see. Each later query may see one more.
 	firstSees int
 
-	peaks  []float32 // each query's greatest score
-	totals []float32 // Σ exp(score − peak)
-	sums   matrix    // Σ exp(score − peak)·value, in whole strips and panels
+	shifts []float32 // near each query's greatest score
+	totals []float32 // Σ exp(score − shift)
+	sums   matrix    // Σ exp(score − shift)·value, in whole strips and panels
 
 	queryStarts  []int
 	scores       matrix
@@ -61,7 +61,7 @@ func (d *device) newMixture(s *scratch, queries matrix) *mixture {
 	rows, dim := queries.rows, queries.cols
 	m := &mixture{
 		simd: d.simd, queries: s.matrix(rows, dim), firstSees: math.MaxInt32,
-		peaks: s.repeat([]float32{-math.MaxFloat32}, rows), totals: s.zeros(rows),
+		shifts: s.repeat([]float32{-math.MaxFloat32}, rows), totals: s.zeros(rows),
 		sums:   s.matrix(roundUp(rows, simd.StripRows), roundUp(dim, simd.PanelWidth)),
 		scores: s.matrix(simd.StripRows, keyBlock),
 	}
@@ -116,16 +116,20 @@ func (m *mixture) seeBlock(strip int, keys band, bias []float32) {
 	m.simd.Multiply(&m.blend)
 }
 
-// weigh turns a query's scores into weights, and rescales what it has so far if its peak rises.
+// weigh turns a query's scores into weights.
 func (m *mixture) weigh(query int, scores []float32) {
-	peak := m.simd.Max(scores, m.peaks[query])
-	if peak > m.peaks[query] && m.totals[query] != 0 {
-		shrink := float32(math.Exp(float64(m.peaks[query] - peak)))
-		m.simd.Affine(m.sums.row(query), m.sums.row(query), shrink, 0)
-		m.totals[query] *= shrink
+	// The shift need only keep exp in range, so what is summed so far is seldom rescaled.
+	const headroom = 8
+	shift := &m.shifts[query]
+	if peak := m.simd.Max(scores, *shift); peak > *shift+headroom {
+		if m.totals[query] != 0 {
+			shrink := float32(math.Exp(float64(*shift - peak)))
+			m.simd.Affine(m.sums.row(query), m.sums.row(query), shrink, 0)
+			m.totals[query] *= shrink
+		}
+		*shift = peak
 	}
-	m.peaks[query] = peak
-	m.totals[query] += m.simd.Exp(scores, peak)
+	m.totals[query] += m.simd.Exp(scores, *shift)
 }
 
 func (m *mixture) write(out matrix) {

@@ -491,36 +491,58 @@ TEXT ·fromBF16AVX2(SB), NOSPLIT, $0-48
 	XORQ AX, AX
 	MOVQ dst_base+0(FP), DX
 	MOVQ data_base+24(FP), BX
-	CMPQ CX, $0x08
+	CMPQ CX, $0x20
 	JL   end2
 
 loop1:
+	VPMOVZXWD (BX)(AX*2), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VPMOVZXWD 16(BX)(AX*2), Y1
+	VPSLLD    $0x10, Y1, Y1
+	VPMOVZXWD 32(BX)(AX*2), Y2
+	VPSLLD    $0x10, Y2, Y2
+	VPMOVZXWD 48(BX)(AX*2), Y3
+	VPSLLD    $0x10, Y3, Y3
+	VMOVUPS   Y0, (DX)(AX*4)
+	VMOVUPS   Y1, 32(DX)(AX*4)
+	VMOVUPS   Y2, 64(DX)(AX*4)
+	VMOVUPS   Y3, 96(DX)(AX*4)
+	ADDQ      $0x20, AX
+	SUBQ      $0x20, CX
+	CMPQ      CX, $0x20
+	JGE       loop1
+
+end2:
+	CMPQ CX, $0x08
+	JL   end4
+
+loop3:
 	VPMOVZXWD (BX)(AX*2), Y0
 	VPSLLD    $0x10, Y0, Y0
 	VMOVUPS   Y0, (DX)(AX*4)
 	ADDQ      $0x08, AX
 	SUBQ      $0x08, CX
 	CMPQ      CX, $0x08
-	JGE       loop1
+	JGE       loop3
 
-end2:
+end4:
 	CMPQ CX, $0x04
-	JL   end4
+	JL   end6
 
-loop3:
+loop5:
 	VPMOVZXWD (BX)(AX*2), X0
 	VPSLLD    $0x10, X0, X0
 	VMOVUPS   X0, (DX)(AX*4)
 	ADDQ      $0x04, AX
 	SUBQ      $0x04, CX
 	CMPQ      CX, $0x04
-	JGE       loop3
+	JGE       loop5
 
-end4:
+end6:
 	CMPQ CX, $0x01
-	JL   end6
+	JL   end8
 
-loop5:
+loop7:
 	VXORPS    X0, X0, X0
 	VPINSRW   $0x00, (BX)(AX*2), X0, X0
 	VPMOVZXWD X0, X0
@@ -529,9 +551,9 @@ loop5:
 	ADDQ      $0x01, AX
 	SUBQ      $0x01, CX
 	CMPQ      CX, $0x01
-	JGE       loop5
+	JGE       loop7
 
-end6:
+end8:
 	VZEROUPPER
 	RET
 
@@ -542,34 +564,52 @@ TEXT ·fromF16AVX2(SB), NOSPLIT, $0-48
 	XORQ AX, AX
 	MOVQ dst_base+0(FP), DX
 	MOVQ data_base+24(FP), BX
-	CMPQ CX, $0x08
+	CMPQ CX, $0x20
 	JL   end2
 
 loop1:
+	VCVTPH2PS (BX)(AX*2), Y0
+	VCVTPH2PS 16(BX)(AX*2), Y1
+	VCVTPH2PS 32(BX)(AX*2), Y2
+	VCVTPH2PS 48(BX)(AX*2), Y3
+	VMOVUPS   Y0, (DX)(AX*4)
+	VMOVUPS   Y1, 32(DX)(AX*4)
+	VMOVUPS   Y2, 64(DX)(AX*4)
+	VMOVUPS   Y3, 96(DX)(AX*4)
+	ADDQ      $0x20, AX
+	SUBQ      $0x20, CX
+	CMPQ      CX, $0x20
+	JGE       loop1
+
+end2:
+	CMPQ CX, $0x08
+	JL   end4
+
+loop3:
 	VCVTPH2PS (BX)(AX*2), Y0
 	VMOVUPS   Y0, (DX)(AX*4)
 	ADDQ      $0x08, AX
 	SUBQ      $0x08, CX
 	CMPQ      CX, $0x08
-	JGE       loop1
+	JGE       loop3
 
-end2:
+end4:
 	CMPQ CX, $0x04
-	JL   end4
+	JL   end6
 
-loop3:
+loop5:
 	VCVTPH2PS (BX)(AX*2), X0
 	VMOVUPS   X0, (DX)(AX*4)
 	ADDQ      $0x04, AX
 	SUBQ      $0x04, CX
 	CMPQ      CX, $0x04
-	JGE       loop3
+	JGE       loop5
 
-end4:
+end6:
 	CMPQ CX, $0x01
-	JL   end6
+	JL   end8
 
-loop5:
+loop7:
 	VXORPS    X0, X0, X0
 	VPINSRW   $0x00, (BX)(AX*2), X0, X0
 	VCVTPH2PS X0, X0
@@ -577,9 +617,9 @@ loop5:
 	ADDQ      $0x01, AX
 	SUBQ      $0x01, CX
 	CMPQ      CX, $0x01
-	JGE       loop5
+	JGE       loop7
 
-end6:
+end8:
 	VZEROUPPER
 	RET
 
@@ -590,36 +630,58 @@ TEXT ·fromInt8AVX2(SB), NOSPLIT, $0-48
 	XORQ AX, AX
 	MOVQ dst_base+0(FP), DX
 	MOVQ data_base+24(FP), BX
-	CMPQ CX, $0x08
+	CMPQ CX, $0x20
 	JL   end2
 
 loop1:
+	VPMOVSXBD (BX)(AX*1), Y0
+	VCVTDQ2PS Y0, Y0
+	VPMOVSXBD 8(BX)(AX*1), Y1
+	VCVTDQ2PS Y1, Y1
+	VPMOVSXBD 16(BX)(AX*1), Y2
+	VCVTDQ2PS Y2, Y2
+	VPMOVSXBD 24(BX)(AX*1), Y3
+	VCVTDQ2PS Y3, Y3
+	VMOVUPS   Y0, (DX)(AX*4)
+	VMOVUPS   Y1, 32(DX)(AX*4)
+	VMOVUPS   Y2, 64(DX)(AX*4)
+	VMOVUPS   Y3, 96(DX)(AX*4)
+	ADDQ      $0x20, AX
+	SUBQ      $0x20, CX
+	CMPQ      CX, $0x20
+	JGE       loop1
+
+end2:
+	CMPQ CX, $0x08
+	JL   end4
+
+loop3:
 	VPMOVSXBD (BX)(AX*1), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (DX)(AX*4)
 	ADDQ      $0x08, AX
 	SUBQ      $0x08, CX
 	CMPQ      CX, $0x08
-	JGE       loop1
+	JGE       loop3
 
-end2:
+end4:
 	CMPQ CX, $0x04
-	JL   end4
+	JL   end6
 
-loop3:
+loop5:
 	VPMOVSXBD (BX)(AX*1), X0
 	VCVTDQ2PS X0, X0
 	VMOVUPS   X0, (DX)(AX*4)
 	ADDQ      $0x04, AX
 	SUBQ      $0x04, CX
 	CMPQ      CX, $0x04
-	JGE       loop3
+	JGE       loop5
 
-end4:
+end6:
 	CMPQ CX, $0x01
-	JL   end6
+	JL   end8
 
-loop5:
+loop7:
 	VXORPS    X0, X0, X0
 	VPINSRB   $0x00, (BX)(AX*1), X0, X0
 	VPMOVSXBD X0, X0
@@ -628,114 +690,161 @@ loop5:
 	ADDQ      $0x01, AX
 	SUBQ      $0x01, CX
 	CMPQ      CX, $0x01
-	JGE       loop5
+	JGE       loop7
 
-end6:
+end8:
 	VZEROUPPER
 	RET
 
 // func affineAVX2(dst []float32, x []float32, scale float32, shift float32)
 // Requires: AVX, FMA3
 TEXT ·affineAVX2(SB), NOSPLIT, $0-56
-	VBROADCASTSS scale+48(FP), Y0
-	VBROADCASTSS shift+52(FP), Y1
 	MOVQ         dst_len+8(FP), CX
 	XORQ         AX, AX
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         x_base+24(FP), BX
-	CMPQ         CX, $0x08
+	VBROADCASTSS scale+48(FP), Y0
+	VBROADCASTSS shift+52(FP), Y1
+	CMPQ         CX, $0x20
 	JL           end2
 
 loop1:
+	VMOVUPS     (BX)(AX*4), Y2
+	VMOVUPS     32(BX)(AX*4), Y3
+	VMOVUPS     64(BX)(AX*4), Y4
+	VMOVUPS     96(BX)(AX*4), Y5
+	VFMADD213PS Y1, Y0, Y2
+	VFMADD213PS Y1, Y0, Y3
+	VFMADD213PS Y1, Y0, Y4
+	VFMADD213PS Y1, Y0, Y5
+	VMOVUPS     Y2, (DX)(AX*4)
+	VMOVUPS     Y3, 32(DX)(AX*4)
+	VMOVUPS     Y4, 64(DX)(AX*4)
+	VMOVUPS     Y5, 96(DX)(AX*4)
+	ADDQ        $0x20, AX
+	SUBQ        $0x20, CX
+	CMPQ        CX, $0x20
+	JGE         loop1
+
+end2:
+	CMPQ CX, $0x08
+	JL   end4
+
+loop3:
 	VMOVUPS     (BX)(AX*4), Y2
 	VFMADD213PS Y1, Y0, Y2
 	VMOVUPS     Y2, (DX)(AX*4)
 	ADDQ        $0x08, AX
 	SUBQ        $0x08, CX
 	CMPQ        CX, $0x08
-	JGE         loop1
+	JGE         loop3
 
-end2:
+end4:
 	CMPQ CX, $0x04
-	JL   end4
+	JL   end6
 
-loop3:
+loop5:
 	VMOVUPS     (BX)(AX*4), X2
 	VFMADD213PS X1, X0, X2
 	VMOVUPS     X2, (DX)(AX*4)
 	ADDQ        $0x04, AX
 	SUBQ        $0x04, CX
 	CMPQ        CX, $0x04
-	JGE         loop3
+	JGE         loop5
 
-end4:
+end6:
 	CMPQ CX, $0x01
-	JL   end6
+	JL   end8
 
-loop5:
+loop7:
 	VMOVSS      (BX)(AX*4), X2
 	VFMADD213PS X1, X0, X2
 	VMOVSS      X2, (DX)(AX*4)
 	ADDQ        $0x01, AX
 	SUBQ        $0x01, CX
 	CMPQ        CX, $0x01
-	JGE         loop5
+	JGE         loop7
 
-end6:
+end8:
 	VZEROUPPER
 	RET
 
 // func addScaledAVX2(dst []float32, x []float32, scale float32)
 // Requires: AVX, FMA3
 TEXT ·addScaledAVX2(SB), NOSPLIT, $0-52
-	VBROADCASTSS scale+48(FP), Y0
 	MOVQ         dst_len+8(FP), CX
 	XORQ         AX, AX
 	MOVQ         dst_base+0(FP), DX
-	MOVQ         dst_base+0(FP), BX
-	MOVQ         x_base+24(FP), SI
-	CMPQ         CX, $0x08
+	MOVQ         x_base+24(FP), BX
+	VBROADCASTSS scale+48(FP), Y0
+	CMPQ         CX, $0x20
 	JL           end2
 
 loop1:
 	VMOVUPS     (BX)(AX*4), Y1
-	VMOVUPS     (SI)(AX*4), Y2
-	VFMADD231PS Y0, Y2, Y1
-	VMOVUPS     Y1, (DX)(AX*4)
-	ADDQ        $0x08, AX
-	SUBQ        $0x08, CX
-	CMPQ        CX, $0x08
+	VMOVUPS     32(BX)(AX*4), Y2
+	VMOVUPS     64(BX)(AX*4), Y3
+	VMOVUPS     96(BX)(AX*4), Y4
+	VMOVUPS     (DX)(AX*4), Y5
+	VMOVUPS     32(DX)(AX*4), Y6
+	VMOVUPS     64(DX)(AX*4), Y7
+	VMOVUPS     96(DX)(AX*4), Y8
+	VFMADD231PS Y0, Y1, Y5
+	VFMADD231PS Y0, Y2, Y6
+	VFMADD231PS Y0, Y3, Y7
+	VFMADD231PS Y0, Y4, Y8
+	VMOVUPS     Y5, (DX)(AX*4)
+	VMOVUPS     Y6, 32(DX)(AX*4)
+	VMOVUPS     Y7, 64(DX)(AX*4)
+	VMOVUPS     Y8, 96(DX)(AX*4)
+	ADDQ        $0x20, AX
+	SUBQ        $0x20, CX
+	CMPQ        CX, $0x20
 	JGE         loop1
 
 end2:
-	CMPQ CX, $0x04
+	CMPQ CX, $0x08
 	JL   end4
 
 loop3:
-	VMOVUPS     (BX)(AX*4), X1
-	VMOVUPS     (SI)(AX*4), X2
-	VFMADD231PS X0, X2, X1
-	VMOVUPS     X1, (DX)(AX*4)
-	ADDQ        $0x04, AX
-	SUBQ        $0x04, CX
-	CMPQ        CX, $0x04
+	VMOVUPS     (BX)(AX*4), Y1
+	VMOVUPS     (DX)(AX*4), Y2
+	VFMADD231PS Y0, Y1, Y2
+	VMOVUPS     Y2, (DX)(AX*4)
+	ADDQ        $0x08, AX
+	SUBQ        $0x08, CX
+	CMPQ        CX, $0x08
 	JGE         loop3
 
 end4:
-	CMPQ CX, $0x01
+	CMPQ CX, $0x04
 	JL   end6
 
 loop5:
-	VMOVSS      (BX)(AX*4), X1
-	VMOVSS      (SI)(AX*4), X2
-	VFMADD231PS X0, X2, X1
-	VMOVSS      X1, (DX)(AX*4)
-	ADDQ        $0x01, AX
-	SUBQ        $0x01, CX
-	CMPQ        CX, $0x01
+	VMOVUPS     (BX)(AX*4), X1
+	VMOVUPS     (DX)(AX*4), X2
+	VFMADD231PS X0, X1, X2
+	VMOVUPS     X2, (DX)(AX*4)
+	ADDQ        $0x04, AX
+	SUBQ        $0x04, CX
+	CMPQ        CX, $0x04
 	JGE         loop5
 
 end6:
+	CMPQ CX, $0x01
+	JL   end8
+
+loop7:
+	VMOVSS      (BX)(AX*4), X1
+	VMOVSS      (DX)(AX*4), X2
+	VFMADD231PS X0, X1, X2
+	VMOVSS      X2, (DX)(AX*4)
+	ADDQ        $0x01, AX
+	SUBQ        $0x01, CX
+	CMPQ        CX, $0x01
+	JGE         loop7
+
+end8:
 	VZEROUPPER
 	RET
 
@@ -747,10 +856,36 @@ TEXT ·mulAVX2(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), DX
 	MOVQ x_base+24(FP), BX
 	MOVQ y_base+48(FP), SI
-	CMPQ CX, $0x08
+	CMPQ CX, $0x20
 	JL   end2
 
 loop1:
+	VMOVUPS (BX)(AX*4), Y0
+	VMOVUPS 32(BX)(AX*4), Y1
+	VMOVUPS 64(BX)(AX*4), Y2
+	VMOVUPS 96(BX)(AX*4), Y3
+	VMOVUPS (SI)(AX*4), Y4
+	VMOVUPS 32(SI)(AX*4), Y5
+	VMOVUPS 64(SI)(AX*4), Y6
+	VMOVUPS 96(SI)(AX*4), Y7
+	VMULPS  Y0, Y4, Y0
+	VMULPS  Y1, Y5, Y1
+	VMULPS  Y2, Y6, Y2
+	VMULPS  Y3, Y7, Y3
+	VMOVUPS Y0, (DX)(AX*4)
+	VMOVUPS Y1, 32(DX)(AX*4)
+	VMOVUPS Y2, 64(DX)(AX*4)
+	VMOVUPS Y3, 96(DX)(AX*4)
+	ADDQ    $0x20, AX
+	SUBQ    $0x20, CX
+	CMPQ    CX, $0x20
+	JGE     loop1
+
+end2:
+	CMPQ CX, $0x08
+	JL   end4
+
+loop3:
 	VMOVUPS (BX)(AX*4), Y0
 	VMOVUPS (SI)(AX*4), Y1
 	VMULPS  Y0, Y1, Y0
@@ -758,13 +893,13 @@ loop1:
 	ADDQ    $0x08, AX
 	SUBQ    $0x08, CX
 	CMPQ    CX, $0x08
-	JGE     loop1
+	JGE     loop3
 
-end2:
+end4:
 	CMPQ CX, $0x04
-	JL   end4
+	JL   end6
 
-loop3:
+loop5:
 	VMOVUPS (BX)(AX*4), X0
 	VMOVUPS (SI)(AX*4), X1
 	VMULPS  X0, X1, X0
@@ -772,13 +907,13 @@ loop3:
 	ADDQ    $0x04, AX
 	SUBQ    $0x04, CX
 	CMPQ    CX, $0x04
-	JGE     loop3
+	JGE     loop5
 
-end4:
+end6:
 	CMPQ CX, $0x01
-	JL   end6
+	JL   end8
 
-loop5:
+loop7:
 	VMOVSS (BX)(AX*4), X0
 	VMOVSS (SI)(AX*4), X1
 	VMULPS X0, X1, X0
@@ -786,9 +921,9 @@ loop5:
 	ADDQ   $0x01, AX
 	SUBQ   $0x01, CX
 	CMPQ   CX, $0x01
-	JGE    loop5
+	JGE    loop7
 
-end6:
+end8:
 	VZEROUPPER
 	RET
 
@@ -801,10 +936,40 @@ TEXT ·mulAddAVX2(SB), NOSPLIT, $0-96
 	MOVQ x_base+24(FP), BX
 	MOVQ y_base+48(FP), SI
 	MOVQ z_base+72(FP), DI
-	CMPQ CX, $0x08
+	CMPQ CX, $0x20
 	JL   end2
 
 loop1:
+	VMOVUPS     (BX)(AX*4), Y0
+	VMOVUPS     32(BX)(AX*4), Y1
+	VMOVUPS     64(BX)(AX*4), Y2
+	VMOVUPS     96(BX)(AX*4), Y3
+	VMOVUPS     (SI)(AX*4), Y4
+	VMOVUPS     32(SI)(AX*4), Y5
+	VMOVUPS     64(SI)(AX*4), Y6
+	VMOVUPS     96(SI)(AX*4), Y7
+	VMOVUPS     (DI)(AX*4), Y8
+	VMOVUPS     32(DI)(AX*4), Y9
+	VMOVUPS     64(DI)(AX*4), Y10
+	VMOVUPS     96(DI)(AX*4), Y11
+	VFMADD231PS Y0, Y4, Y8
+	VFMADD231PS Y1, Y5, Y9
+	VFMADD231PS Y2, Y6, Y10
+	VFMADD231PS Y3, Y7, Y11
+	VMOVUPS     Y8, (DX)(AX*4)
+	VMOVUPS     Y9, 32(DX)(AX*4)
+	VMOVUPS     Y10, 64(DX)(AX*4)
+	VMOVUPS     Y11, 96(DX)(AX*4)
+	ADDQ        $0x20, AX
+	SUBQ        $0x20, CX
+	CMPQ        CX, $0x20
+	JGE         loop1
+
+end2:
+	CMPQ CX, $0x08
+	JL   end4
+
+loop3:
 	VMOVUPS     (BX)(AX*4), Y0
 	VMOVUPS     (SI)(AX*4), Y1
 	VMOVUPS     (DI)(AX*4), Y2
@@ -813,13 +978,13 @@ loop1:
 	ADDQ        $0x08, AX
 	SUBQ        $0x08, CX
 	CMPQ        CX, $0x08
-	JGE         loop1
+	JGE         loop3
 
-end2:
+end4:
 	CMPQ CX, $0x04
-	JL   end4
+	JL   end6
 
-loop3:
+loop5:
 	VMOVUPS     (BX)(AX*4), X0
 	VMOVUPS     (SI)(AX*4), X1
 	VMOVUPS     (DI)(AX*4), X2
@@ -828,13 +993,13 @@ loop3:
 	ADDQ        $0x04, AX
 	SUBQ        $0x04, CX
 	CMPQ        CX, $0x04
-	JGE         loop3
+	JGE         loop5
 
-end4:
+end6:
 	CMPQ CX, $0x01
-	JL   end6
+	JL   end8
 
-loop5:
+loop7:
 	VMOVSS      (BX)(AX*4), X0
 	VMOVSS      (SI)(AX*4), X1
 	VMOVSS      (DI)(AX*4), X2
@@ -843,9 +1008,9 @@ loop5:
 	ADDQ        $0x01, AX
 	SUBQ        $0x01, CX
 	CMPQ        CX, $0x01
-	JGE         loop5
+	JGE         loop7
 
-end6:
+end8:
 	VZEROUPPER
 	RET
 
@@ -858,116 +1023,188 @@ TEXT ·turnAVX2(SB), NOSPLIT, $0-96
 	MOVQ b_base+24(FP), BX
 	MOVQ cos_base+48(FP), SI
 	MOVQ sin_base+72(FP), DI
-	CMPQ CX, $0x08
+	CMPQ CX, $0x20
 	JL   end2
 
 loop1:
+	VMOVUPS      (DX)(AX*4), Y0
+	VMOVUPS      32(DX)(AX*4), Y1
+	VMOVUPS      64(DX)(AX*4), Y2
+	VMOVUPS      96(DX)(AX*4), Y3
+	VMOVUPS      (BX)(AX*4), Y4
+	VMOVUPS      32(BX)(AX*4), Y5
+	VMOVUPS      64(BX)(AX*4), Y6
+	VMOVUPS      96(BX)(AX*4), Y7
+	VMOVUPS      (SI)(AX*4), Y8
+	VMOVUPS      (DI)(AX*4), Y9
+	VMULPS       Y0, Y8, Y10
+	VFNMADD231PS Y4, Y9, Y10
+	VMULPS       Y4, Y8, Y4
+	VFMADD231PS  Y0, Y9, Y4
+	VMOVUPS      32(SI)(AX*4), Y0
+	VMOVUPS      32(DI)(AX*4), Y8
+	VMULPS       Y1, Y0, Y9
+	VFNMADD231PS Y5, Y8, Y9
+	VMULPS       Y5, Y0, Y5
+	VFMADD231PS  Y1, Y8, Y5
+	VMOVUPS      64(SI)(AX*4), Y0
+	VMOVUPS      64(DI)(AX*4), Y1
+	VMULPS       Y2, Y0, Y8
+	VFNMADD231PS Y6, Y1, Y8
+	VMULPS       Y6, Y0, Y6
+	VFMADD231PS  Y2, Y1, Y6
+	VMOVUPS      96(SI)(AX*4), Y0
+	VMOVUPS      96(DI)(AX*4), Y1
+	VMULPS       Y3, Y0, Y2
+	VFNMADD231PS Y7, Y1, Y2
+	VMULPS       Y7, Y0, Y7
+	VFMADD231PS  Y3, Y1, Y7
+	VMOVUPS      Y10, (DX)(AX*4)
+	VMOVUPS      Y9, 32(DX)(AX*4)
+	VMOVUPS      Y8, 64(DX)(AX*4)
+	VMOVUPS      Y2, 96(DX)(AX*4)
+	VMOVUPS      Y4, (BX)(AX*4)
+	VMOVUPS      Y5, 32(BX)(AX*4)
+	VMOVUPS      Y6, 64(BX)(AX*4)
+	VMOVUPS      Y7, 96(BX)(AX*4)
+	ADDQ         $0x20, AX
+	SUBQ         $0x20, CX
+	CMPQ         CX, $0x20
+	JGE          loop1
+
+end2:
+	CMPQ CX, $0x08
+	JL   end4
+
+loop3:
 	VMOVUPS      (DX)(AX*4), Y0
 	VMOVUPS      (BX)(AX*4), Y1
 	VMOVUPS      (SI)(AX*4), Y2
 	VMOVUPS      (DI)(AX*4), Y3
 	VMULPS       Y0, Y2, Y4
-	VMULPS       Y1, Y2, Y2
 	VFNMADD231PS Y1, Y3, Y4
-	VFMADD231PS  Y0, Y3, Y2
+	VMULPS       Y1, Y2, Y1
+	VFMADD231PS  Y0, Y3, Y1
 	VMOVUPS      Y4, (DX)(AX*4)
-	VMOVUPS      Y2, (BX)(AX*4)
+	VMOVUPS      Y1, (BX)(AX*4)
 	ADDQ         $0x08, AX
 	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          loop1
+	JGE          loop3
 
-end2:
+end4:
 	CMPQ CX, $0x04
-	JL   end4
+	JL   end6
 
-loop3:
+loop5:
 	VMOVUPS      (DX)(AX*4), X0
 	VMOVUPS      (BX)(AX*4), X1
 	VMOVUPS      (SI)(AX*4), X2
 	VMOVUPS      (DI)(AX*4), X3
 	VMULPS       X0, X2, X4
-	VMULPS       X1, X2, X2
 	VFNMADD231PS X1, X3, X4
-	VFMADD231PS  X0, X3, X2
+	VMULPS       X1, X2, X1
+	VFMADD231PS  X0, X3, X1
 	VMOVUPS      X4, (DX)(AX*4)
-	VMOVUPS      X2, (BX)(AX*4)
+	VMOVUPS      X1, (BX)(AX*4)
 	ADDQ         $0x04, AX
 	SUBQ         $0x04, CX
 	CMPQ         CX, $0x04
-	JGE          loop3
+	JGE          loop5
 
-end4:
+end6:
 	CMPQ CX, $0x01
-	JL   end6
+	JL   end8
 
-loop5:
+loop7:
 	VMOVSS       (DX)(AX*4), X0
 	VMOVSS       (BX)(AX*4), X1
 	VMOVSS       (SI)(AX*4), X2
 	VMOVSS       (DI)(AX*4), X3
 	VMULPS       X0, X2, X4
-	VMULPS       X1, X2, X2
 	VFNMADD231PS X1, X3, X4
-	VFMADD231PS  X0, X3, X2
+	VMULPS       X1, X2, X1
+	VFMADD231PS  X0, X3, X1
 	VMOVSS       X4, (DX)(AX*4)
-	VMOVSS       X2, (BX)(AX*4)
+	VMOVSS       X1, (BX)(AX*4)
 	ADDQ         $0x01, AX
 	SUBQ         $0x01, CX
 	CMPQ         CX, $0x01
-	JGE          loop5
+	JGE          loop7
 
-end6:
+end8:
 	VZEROUPPER
 	RET
 
 // func reluAVX2(dst []float32, x []float32)
 // Requires: AVX
 TEXT ·reluAVX2(SB), NOSPLIT, $0-48
-	VXORPS Y0, Y0, Y0
 	MOVQ   dst_len+8(FP), CX
 	XORQ   AX, AX
 	MOVQ   dst_base+0(FP), DX
 	MOVQ   x_base+24(FP), BX
-	CMPQ   CX, $0x08
+	VXORPS Y0, Y0, Y0
+	CMPQ   CX, $0x20
 	JL     end2
 
 loop1:
+	VMOVUPS (BX)(AX*4), Y1
+	VMOVUPS 32(BX)(AX*4), Y2
+	VMOVUPS 64(BX)(AX*4), Y3
+	VMOVUPS 96(BX)(AX*4), Y4
+	VMAXPS  Y1, Y0, Y1
+	VMAXPS  Y2, Y0, Y2
+	VMAXPS  Y3, Y0, Y3
+	VMAXPS  Y4, Y0, Y4
+	VMOVUPS Y1, (DX)(AX*4)
+	VMOVUPS Y2, 32(DX)(AX*4)
+	VMOVUPS Y3, 64(DX)(AX*4)
+	VMOVUPS Y4, 96(DX)(AX*4)
+	ADDQ    $0x20, AX
+	SUBQ    $0x20, CX
+	CMPQ    CX, $0x20
+	JGE     loop1
+
+end2:
+	CMPQ CX, $0x08
+	JL   end4
+
+loop3:
 	VMOVUPS (BX)(AX*4), Y1
 	VMAXPS  Y1, Y0, Y1
 	VMOVUPS Y1, (DX)(AX*4)
 	ADDQ    $0x08, AX
 	SUBQ    $0x08, CX
 	CMPQ    CX, $0x08
-	JGE     loop1
+	JGE     loop3
 
-end2:
+end4:
 	CMPQ CX, $0x04
-	JL   end4
+	JL   end6
 
-loop3:
+loop5:
 	VMOVUPS (BX)(AX*4), X1
 	VMAXPS  X1, X0, X1
 	VMOVUPS X1, (DX)(AX*4)
 	ADDQ    $0x04, AX
 	SUBQ    $0x04, CX
 	CMPQ    CX, $0x04
-	JGE     loop3
+	JGE     loop5
 
-end4:
+end6:
 	CMPQ CX, $0x01
-	JL   end6
+	JL   end8
 
-loop5:
+loop7:
 	VMOVSS (BX)(AX*4), X1
 	VMAXPS X1, X0, X1
 	VMOVSS X1, (DX)(AX*4)
 	ADDQ   $0x01, AX
 	SUBQ   $0x01, CX
 	CMPQ   CX, $0x01
-	JGE    loop5
+	JGE    loop7
 
-end6:
+end8:
 	VZEROUPPER
 	RET
 
@@ -979,147 +1216,271 @@ TEXT ·swishAVX2(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), DX
 	MOVQ x_base+24(FP), BX
 	MOVQ gate_base+48(FP), SI
-	CMPQ CX, $0x08
+	CMPQ CX, $0x20
 	JL   end2
 
 loop1:
-	VMOVUPS      (BX)(AX*4), Y0
-	VMOVUPS      (SI)(AX*4), Y1
-	VBROADCASTSS constants<>+0(SB), Y2
-	VMULPS       Y1, Y2, Y1
-	VBROADCASTSS constants<>+4(SB), Y2
-	VMINPS       Y1, Y2, Y1
-	VBROADCASTSS constants<>+8(SB), Y2
-	VMAXPS       Y1, Y2, Y1
-	VBROADCASTSS constants<>+12(SB), Y2
-	VBROADCASTSS constants<>+16(SB), Y3
-	VFMADD213PS  Y3, Y1, Y2
-	VSUBPS       Y3, Y2, Y3
-	VBROADCASTSS constants<>+20(SB), Y4
-	VFNMADD231PS Y4, Y3, Y1
-	VBROADCASTSS constants<>+24(SB), Y4
-	VFNMADD231PS Y4, Y3, Y1
+	VMOVUPS      (SI)(AX*4), Y0
+	VMOVUPS      32(SI)(AX*4), Y1
+	VMOVUPS      64(SI)(AX*4), Y2
+	VMOVUPS      96(SI)(AX*4), Y3
+	VBROADCASTSS constants<>+0(SB), Y4
+	VMULPS       Y0, Y4, Y0
+	VMULPS       Y1, Y4, Y1
+	VMULPS       Y2, Y4, Y2
+	VMULPS       Y3, Y4, Y3
+	VBROADCASTSS constants<>+4(SB), Y4
+	VMINPS       Y0, Y4, Y0
+	VMINPS       Y1, Y4, Y1
+	VMINPS       Y2, Y4, Y2
+	VMINPS       Y3, Y4, Y3
+	VBROADCASTSS constants<>+8(SB), Y4
+	VMAXPS       Y0, Y4, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMAXPS       Y3, Y4, Y3
+	VBROADCASTSS constants<>+12(SB), Y4
+	VBROADCASTSS constants<>+16(SB), Y5
+	VMOVAPS      Y5, Y6
+	VMOVAPS      Y5, Y7
+	VMOVAPS      Y5, Y8
+	VMOVAPS      Y5, Y5
+	VFMADD213PS  Y4, Y0, Y6
+	VFMADD213PS  Y4, Y1, Y7
+	VFMADD213PS  Y4, Y2, Y8
+	VFMADD213PS  Y4, Y3, Y5
+	VSUBPS       Y4, Y6, Y9
+	VSUBPS       Y4, Y7, Y10
+	VSUBPS       Y4, Y8, Y11
+	VSUBPS       Y4, Y5, Y4
+	VBROADCASTSS constants<>+20(SB), Y12
+	VFNMADD231PS Y12, Y9, Y0
+	VFNMADD231PS Y12, Y10, Y1
+	VFNMADD231PS Y12, Y11, Y2
+	VFNMADD231PS Y12, Y4, Y3
+	VBROADCASTSS constants<>+24(SB), Y12
+	VFNMADD231PS Y12, Y9, Y0
+	VFNMADD231PS Y12, Y10, Y1
+	VFNMADD231PS Y12, Y11, Y2
+	VFNMADD231PS Y12, Y4, Y3
+	VPSLLD       $0x17, Y6, Y6
+	VPSLLD       $0x17, Y7, Y7
+	VPSLLD       $0x17, Y8, Y8
+	VPSLLD       $0x17, Y5, Y5
+	VBROADCASTSS constants<>+28(SB), Y4
+	VMOVAPS      Y4, Y9
+	VMOVAPS      Y4, Y10
+	VMOVAPS      Y4, Y11
+	VMOVAPS      Y4, Y4
+	VBROADCASTSS constants<>+32(SB), Y12
+	VFMADD213PS  Y12, Y0, Y9
+	VFMADD213PS  Y12, Y1, Y10
+	VFMADD213PS  Y12, Y2, Y11
+	VFMADD213PS  Y12, Y3, Y4
+	VBROADCASTSS constants<>+36(SB), Y12
+	VFMADD213PS  Y12, Y0, Y9
+	VFMADD213PS  Y12, Y1, Y10
+	VFMADD213PS  Y12, Y2, Y11
+	VFMADD213PS  Y12, Y3, Y4
+	VBROADCASTSS constants<>+40(SB), Y12
+	VFMADD213PS  Y12, Y0, Y9
+	VFMADD213PS  Y12, Y1, Y10
+	VFMADD213PS  Y12, Y2, Y11
+	VFMADD213PS  Y12, Y3, Y4
+	VBROADCASTSS constants<>+44(SB), Y12
+	VFMADD213PS  Y12, Y0, Y9
+	VFMADD213PS  Y12, Y1, Y10
+	VFMADD213PS  Y12, Y2, Y11
+	VFMADD213PS  Y12, Y3, Y4
+	VBROADCASTSS constants<>+48(SB), Y12
+	VFMADD213PS  Y12, Y0, Y9
+	VFMADD213PS  Y12, Y1, Y10
+	VFMADD213PS  Y12, Y2, Y11
+	VFMADD213PS  Y12, Y3, Y4
+	VBROADCASTSS constants<>+52(SB), Y12
+	VFMADD213PS  Y12, Y0, Y9
+	VFMADD213PS  Y12, Y1, Y10
+	VFMADD213PS  Y12, Y2, Y11
+	VFMADD213PS  Y12, Y3, Y4
+	VBROADCASTSS constants<>+52(SB), Y12
+	VFMADD213PS  Y12, Y0, Y9
+	VFMADD213PS  Y12, Y1, Y10
+	VFMADD213PS  Y12, Y2, Y11
+	VFMADD213PS  Y12, Y3, Y4
+	VMULPS       Y6, Y9, Y0
+	VMULPS       Y7, Y10, Y1
+	VMULPS       Y8, Y11, Y2
+	VMULPS       Y5, Y4, Y3
+	VBROADCASTSS constants<>+52(SB), Y4
+	VADDPS       Y0, Y4, Y0
+	VADDPS       Y1, Y4, Y1
+	VADDPS       Y2, Y4, Y2
+	VADDPS       Y3, Y4, Y3
+	VMOVUPS      (BX)(AX*4), Y4
+	VMOVUPS      32(BX)(AX*4), Y5
+	VMOVUPS      64(BX)(AX*4), Y6
+	VMOVUPS      96(BX)(AX*4), Y7
+	VDIVPS       Y0, Y4, Y0
+	VDIVPS       Y1, Y5, Y1
+	VDIVPS       Y2, Y6, Y2
+	VDIVPS       Y3, Y7, Y3
+	VMOVUPS      Y0, (DX)(AX*4)
+	VMOVUPS      Y1, 32(DX)(AX*4)
+	VMOVUPS      Y2, 64(DX)(AX*4)
+	VMOVUPS      Y3, 96(DX)(AX*4)
+	ADDQ         $0x20, AX
+	SUBQ         $0x20, CX
+	CMPQ         CX, $0x20
+	JGE          loop1
+
+end2:
+	CMPQ CX, $0x08
+	JL   end4
+
+loop3:
+	VMOVUPS      (SI)(AX*4), Y0
+	VBROADCASTSS constants<>+0(SB), Y1
+	VMULPS       Y0, Y1, Y0
+	VBROADCASTSS constants<>+4(SB), Y1
+	VMINPS       Y0, Y1, Y0
+	VBROADCASTSS constants<>+8(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VBROADCASTSS constants<>+12(SB), Y1
+	VBROADCASTSS constants<>+16(SB), Y2
+	VMOVAPS      Y2, Y2
+	VFMADD213PS  Y1, Y0, Y2
+	VSUBPS       Y1, Y2, Y1
+	VBROADCASTSS constants<>+20(SB), Y3
+	VFNMADD231PS Y3, Y1, Y0
+	VBROADCASTSS constants<>+24(SB), Y3
+	VFNMADD231PS Y3, Y1, Y0
 	VPSLLD       $0x17, Y2, Y2
-	VBROADCASTSS constants<>+28(SB), Y3
-	VBROADCASTSS constants<>+32(SB), Y4
-	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS constants<>+36(SB), Y4
-	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS constants<>+40(SB), Y4
-	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS constants<>+44(SB), Y4
-	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS constants<>+48(SB), Y4
-	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS constants<>+52(SB), Y4
-	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS constants<>+52(SB), Y4
-	VFMADD213PS  Y4, Y1, Y3
-	VMULPS       Y2, Y3, Y1
-	VBROADCASTSS constants<>+52(SB), Y2
-	VADDPS       Y2, Y1, Y1
-	VDIVPS       Y1, Y0, Y0
+	VBROADCASTSS constants<>+28(SB), Y1
+	VMOVAPS      Y1, Y1
+	VBROADCASTSS constants<>+32(SB), Y3
+	VFMADD213PS  Y3, Y0, Y1
+	VBROADCASTSS constants<>+36(SB), Y3
+	VFMADD213PS  Y3, Y0, Y1
+	VBROADCASTSS constants<>+40(SB), Y3
+	VFMADD213PS  Y3, Y0, Y1
+	VBROADCASTSS constants<>+44(SB), Y3
+	VFMADD213PS  Y3, Y0, Y1
+	VBROADCASTSS constants<>+48(SB), Y3
+	VFMADD213PS  Y3, Y0, Y1
+	VBROADCASTSS constants<>+52(SB), Y3
+	VFMADD213PS  Y3, Y0, Y1
+	VBROADCASTSS constants<>+52(SB), Y3
+	VFMADD213PS  Y3, Y0, Y1
+	VMULPS       Y2, Y1, Y0
+	VBROADCASTSS constants<>+52(SB), Y1
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      (BX)(AX*4), Y1
+	VDIVPS       Y0, Y1, Y0
 	VMOVUPS      Y0, (DX)(AX*4)
 	ADDQ         $0x08, AX
 	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          loop1
+	JGE          loop3
 
-end2:
+end4:
 	CMPQ CX, $0x04
-	JL   end4
+	JL   end6
 
-loop3:
-	VMOVUPS      (BX)(AX*4), X0
-	VMOVUPS      (SI)(AX*4), X1
-	VBROADCASTSS constants<>+0(SB), X2
-	VMULPS       X1, X2, X1
-	VBROADCASTSS constants<>+4(SB), X2
-	VMINPS       X1, X2, X1
-	VBROADCASTSS constants<>+8(SB), X2
-	VMAXPS       X1, X2, X1
-	VBROADCASTSS constants<>+12(SB), X2
-	VBROADCASTSS constants<>+16(SB), X3
-	VFMADD213PS  X3, X1, X2
-	VSUBPS       X3, X2, X3
-	VBROADCASTSS constants<>+20(SB), X4
-	VFNMADD231PS X4, X3, X1
-	VBROADCASTSS constants<>+24(SB), X4
-	VFNMADD231PS X4, X3, X1
+loop5:
+	VMOVUPS      (SI)(AX*4), X0
+	VBROADCASTSS constants<>+0(SB), X1
+	VMULPS       X0, X1, X0
+	VBROADCASTSS constants<>+4(SB), X1
+	VMINPS       X0, X1, X0
+	VBROADCASTSS constants<>+8(SB), X1
+	VMAXPS       X0, X1, X0
+	VBROADCASTSS constants<>+12(SB), X1
+	VBROADCASTSS constants<>+16(SB), X2
+	VMOVAPS      X2, X2
+	VFMADD213PS  X1, X0, X2
+	VSUBPS       X1, X2, X1
+	VBROADCASTSS constants<>+20(SB), X3
+	VFNMADD231PS X3, X1, X0
+	VBROADCASTSS constants<>+24(SB), X3
+	VFNMADD231PS X3, X1, X0
 	VPSLLD       $0x17, X2, X2
-	VBROADCASTSS constants<>+28(SB), X3
-	VBROADCASTSS constants<>+32(SB), X4
-	VFMADD213PS  X4, X1, X3
-	VBROADCASTSS constants<>+36(SB), X4
-	VFMADD213PS  X4, X1, X3
-	VBROADCASTSS constants<>+40(SB), X4
-	VFMADD213PS  X4, X1, X3
-	VBROADCASTSS constants<>+44(SB), X4
-	VFMADD213PS  X4, X1, X3
-	VBROADCASTSS constants<>+48(SB), X4
-	VFMADD213PS  X4, X1, X3
-	VBROADCASTSS constants<>+52(SB), X4
-	VFMADD213PS  X4, X1, X3
-	VBROADCASTSS constants<>+52(SB), X4
-	VFMADD213PS  X4, X1, X3
-	VMULPS       X2, X3, X1
-	VBROADCASTSS constants<>+52(SB), X2
-	VADDPS       X2, X1, X1
-	VDIVPS       X1, X0, X0
+	VBROADCASTSS constants<>+28(SB), X1
+	VMOVAPS      X1, X1
+	VBROADCASTSS constants<>+32(SB), X3
+	VFMADD213PS  X3, X0, X1
+	VBROADCASTSS constants<>+36(SB), X3
+	VFMADD213PS  X3, X0, X1
+	VBROADCASTSS constants<>+40(SB), X3
+	VFMADD213PS  X3, X0, X1
+	VBROADCASTSS constants<>+44(SB), X3
+	VFMADD213PS  X3, X0, X1
+	VBROADCASTSS constants<>+48(SB), X3
+	VFMADD213PS  X3, X0, X1
+	VBROADCASTSS constants<>+52(SB), X3
+	VFMADD213PS  X3, X0, X1
+	VBROADCASTSS constants<>+52(SB), X3
+	VFMADD213PS  X3, X0, X1
+	VMULPS       X2, X1, X0
+	VBROADCASTSS constants<>+52(SB), X1
+	VADDPS       X0, X1, X0
+	VMOVUPS      (BX)(AX*4), X1
+	VDIVPS       X0, X1, X0
 	VMOVUPS      X0, (DX)(AX*4)
 	ADDQ         $0x04, AX
 	SUBQ         $0x04, CX
 	CMPQ         CX, $0x04
-	JGE          loop3
+	JGE          loop5
 
-end4:
+end6:
 	CMPQ CX, $0x01
-	JL   end6
+	JL   end8
 
-loop5:
-	VMOVSS       (BX)(AX*4), X0
-	VMOVSS       (SI)(AX*4), X1
-	VBROADCASTSS constants<>+0(SB), X2
-	VMULPS       X1, X2, X1
-	VBROADCASTSS constants<>+4(SB), X2
-	VMINPS       X1, X2, X1
-	VBROADCASTSS constants<>+8(SB), X2
-	VMAXPS       X1, X2, X1
-	VBROADCASTSS constants<>+12(SB), X2
-	VBROADCASTSS constants<>+16(SB), X3
-	VFMADD213PS  X3, X1, X2
-	VSUBPS       X3, X2, X3
-	VBROADCASTSS constants<>+20(SB), X4
-	VFNMADD231PS X4, X3, X1
-	VBROADCASTSS constants<>+24(SB), X4
-	VFNMADD231PS X4, X3, X1
+loop7:
+	VMOVSS       (SI)(AX*4), X0
+	VBROADCASTSS constants<>+0(SB), X1
+	VMULPS       X0, X1, X0
+	VBROADCASTSS constants<>+4(SB), X1
+	VMINPS       X0, X1, X0
+	VBROADCASTSS constants<>+8(SB), X1
+	VMAXPS       X0, X1, X0
+	VBROADCASTSS constants<>+12(SB), X1
+	VBROADCASTSS constants<>+16(SB), X2
+	VMOVAPS      X2, X2
+	VFMADD213PS  X1, X0, X2
+	VSUBPS       X1, X2, X1
+	VBROADCASTSS constants<>+20(SB), X3
+	VFNMADD231PS X3, X1, X0
+	VBROADCASTSS constants<>+24(SB), X3
+	VFNMADD231PS X3, X1, X0
 	VPSLLD       $0x17, X2, X2
-	VBROADCASTSS constants<>+28(SB), X3
-	VBROADCASTSS constants<>+32(SB), X4
-	VFMADD213PS  X4, X1, X3
-	VBROADCASTSS constants<>+36(SB), X4
-	VFMADD213PS  X4, X1, X3
-	VBROADCASTSS constants<>+40(SB), X4
-	VFMADD213PS  X4, X1, X3
-	VBROADCASTSS constants<>+44(SB), X4
-	VFMADD213PS  X4, X1, X3
-	VBROADCASTSS constants<>+48(SB), X4
-	VFMADD213PS  X4, X1, X3
-	VBROADCASTSS constants<>+52(SB), X4
-	VFMADD213PS  X4, X1, X3
-	VBROADCASTSS constants<>+52(SB), X4
-	VFMADD213PS  X4, X1, X3
-	VMULPS       X2, X3, X1
-	VBROADCASTSS constants<>+52(SB), X2
-	VADDPS       X2, X1, X1
-	VDIVPS       X1, X0, X0
+	VBROADCASTSS constants<>+28(SB), X1
+	VMOVAPS      X1, X1
+	VBROADCASTSS constants<>+32(SB), X3
+	VFMADD213PS  X3, X0, X1
+	VBROADCASTSS constants<>+36(SB), X3
+	VFMADD213PS  X3, X0, X1
+	VBROADCASTSS constants<>+40(SB), X3
+	VFMADD213PS  X3, X0, X1
+	VBROADCASTSS constants<>+44(SB), X3
+	VFMADD213PS  X3, X0, X1
+	VBROADCASTSS constants<>+48(SB), X3
+	VFMADD213PS  X3, X0, X1
+	VBROADCASTSS constants<>+52(SB), X3
+	VFMADD213PS  X3, X0, X1
+	VBROADCASTSS constants<>+52(SB), X3
+	VFMADD213PS  X3, X0, X1
+	VMULPS       X2, X1, X0
+	VBROADCASTSS constants<>+52(SB), X1
+	VADDPS       X0, X1, X0
+	VMOVSS       (BX)(AX*4), X1
+	VDIVPS       X0, X1, X0
 	VMOVSS       X0, (DX)(AX*4)
 	ADDQ         $0x01, AX
 	SUBQ         $0x01, CX
 	CMPQ         CX, $0x01
-	JGE          loop5
+	JGE          loop7
 
-end6:
+end8:
 	VZEROUPPER
 	RET
 
@@ -1132,178 +1493,321 @@ TEXT ·snakeAVX2(SB), NOSPLIT, $0-96
 	MOVQ x_base+24(FP), BX
 	MOVQ frequency_base+48(FP), SI
 	MOVQ gain_base+72(FP), DI
-	CMPQ CX, $0x08
+	CMPQ CX, $0x20
 	JL   end2
 
 loop1:
-	VMOVUPS      (BX)(AX*4), Y0
-	VMOVUPS      (SI)(AX*4), Y1
-	VMOVUPS      (DI)(AX*4), Y2
-	VMULPS       Y1, Y0, Y1
-	VBROADCASTSS constants<>+56(SB), Y3
-	VBROADCASTSS constants<>+16(SB), Y4
-	VFMADD213PS  Y4, Y1, Y3
-	VSUBPS       Y4, Y3, Y3
-	VBROADCASTSS constants<>+60(SB), Y4
-	VFNMADD231PS Y4, Y3, Y1
-	VBROADCASTSS constants<>+64(SB), Y4
-	VFNMADD231PS Y4, Y3, Y1
-	VMULPS       Y1, Y1, Y3
-	VBROADCASTSS constants<>+68(SB), Y4
-	VBROADCASTSS constants<>+72(SB), Y5
-	VFMADD213PS  Y5, Y3, Y4
-	VBROADCASTSS constants<>+76(SB), Y5
-	VFMADD213PS  Y5, Y3, Y4
-	VBROADCASTSS constants<>+80(SB), Y5
-	VFMADD213PS  Y5, Y3, Y4
-	VBROADCASTSS constants<>+36(SB), Y5
-	VFMADD213PS  Y5, Y3, Y4
-	VBROADCASTSS constants<>+84(SB), Y5
-	VFMADD213PS  Y5, Y3, Y4
-	VBROADCASTSS constants<>+52(SB), Y5
-	VFMADD213PS  Y5, Y3, Y4
-	VMULPS       Y1, Y4, Y1
+	VMOVUPS      (SI)(AX*4), Y0
+	VMOVUPS      32(SI)(AX*4), Y1
+	VMOVUPS      64(SI)(AX*4), Y2
+	VMOVUPS      96(SI)(AX*4), Y3
+	VMOVUPS      (BX)(AX*4), Y4
+	VMOVUPS      32(BX)(AX*4), Y5
+	VMOVUPS      64(BX)(AX*4), Y6
+	VMOVUPS      96(BX)(AX*4), Y7
+	VMULPS       Y0, Y4, Y0
+	VMULPS       Y1, Y5, Y1
+	VMULPS       Y2, Y6, Y2
+	VMULPS       Y3, Y7, Y3
+	VBROADCASTSS constants<>+12(SB), Y4
+	VBROADCASTSS constants<>+56(SB), Y5
+	VMOVAPS      Y5, Y6
+	VMOVAPS      Y5, Y7
+	VMOVAPS      Y5, Y8
+	VMOVAPS      Y5, Y5
+	VFMADD213PS  Y4, Y0, Y6
+	VFMADD213PS  Y4, Y1, Y7
+	VFMADD213PS  Y4, Y2, Y8
+	VFMADD213PS  Y4, Y3, Y5
+	VSUBPS       Y4, Y6, Y6
+	VSUBPS       Y4, Y7, Y7
+	VSUBPS       Y4, Y8, Y8
+	VSUBPS       Y4, Y5, Y4
+	VBROADCASTSS constants<>+60(SB), Y5
+	VFNMADD231PS Y5, Y6, Y0
+	VFNMADD231PS Y5, Y7, Y1
+	VFNMADD231PS Y5, Y8, Y2
+	VFNMADD231PS Y5, Y4, Y3
+	VBROADCASTSS constants<>+64(SB), Y5
+	VFNMADD231PS Y5, Y6, Y0
+	VFNMADD231PS Y5, Y7, Y1
+	VFNMADD231PS Y5, Y8, Y2
+	VFNMADD231PS Y5, Y4, Y3
+	VMULPS       Y0, Y0, Y4
+	VMULPS       Y1, Y1, Y5
+	VMULPS       Y2, Y2, Y6
+	VMULPS       Y3, Y3, Y7
+	VBROADCASTSS constants<>+68(SB), Y8
+	VMOVAPS      Y8, Y9
+	VMOVAPS      Y8, Y10
+	VMOVAPS      Y8, Y11
+	VMOVAPS      Y8, Y8
+	VBROADCASTSS constants<>+72(SB), Y12
+	VFMADD213PS  Y12, Y4, Y9
+	VFMADD213PS  Y12, Y5, Y10
+	VFMADD213PS  Y12, Y6, Y11
+	VFMADD213PS  Y12, Y7, Y8
+	VBROADCASTSS constants<>+76(SB), Y12
+	VFMADD213PS  Y12, Y4, Y9
+	VFMADD213PS  Y12, Y5, Y10
+	VFMADD213PS  Y12, Y6, Y11
+	VFMADD213PS  Y12, Y7, Y8
+	VBROADCASTSS constants<>+80(SB), Y12
+	VFMADD213PS  Y12, Y4, Y9
+	VFMADD213PS  Y12, Y5, Y10
+	VFMADD213PS  Y12, Y6, Y11
+	VFMADD213PS  Y12, Y7, Y8
+	VBROADCASTSS constants<>+36(SB), Y12
+	VFMADD213PS  Y12, Y4, Y9
+	VFMADD213PS  Y12, Y5, Y10
+	VFMADD213PS  Y12, Y6, Y11
+	VFMADD213PS  Y12, Y7, Y8
+	VBROADCASTSS constants<>+84(SB), Y12
+	VFMADD213PS  Y12, Y4, Y9
+	VFMADD213PS  Y12, Y5, Y10
+	VFMADD213PS  Y12, Y6, Y11
+	VFMADD213PS  Y12, Y7, Y8
+	VBROADCASTSS constants<>+52(SB), Y12
+	VFMADD213PS  Y12, Y4, Y9
+	VFMADD213PS  Y12, Y5, Y10
+	VFMADD213PS  Y12, Y6, Y11
+	VFMADD213PS  Y12, Y7, Y8
+	VMULPS       Y0, Y9, Y0
+	VMULPS       Y1, Y10, Y1
+	VMULPS       Y2, Y11, Y2
+	VMULPS       Y3, Y8, Y3
+	VMULPS       Y0, Y0, Y0
 	VMULPS       Y1, Y1, Y1
-	VFMADD231PS  Y1, Y2, Y0
-	VMOVUPS      Y0, (DX)(AX*4)
-	ADDQ         $0x08, AX
-	SUBQ         $0x08, CX
-	CMPQ         CX, $0x08
+	VMULPS       Y2, Y2, Y2
+	VMULPS       Y3, Y3, Y3
+	VMOVUPS      (DI)(AX*4), Y4
+	VMOVUPS      32(DI)(AX*4), Y5
+	VMOVUPS      64(DI)(AX*4), Y6
+	VMOVUPS      96(DI)(AX*4), Y7
+	VMOVUPS      (BX)(AX*4), Y8
+	VMOVUPS      32(BX)(AX*4), Y9
+	VMOVUPS      64(BX)(AX*4), Y10
+	VMOVUPS      96(BX)(AX*4), Y11
+	VFMADD231PS  Y0, Y4, Y8
+	VFMADD231PS  Y1, Y5, Y9
+	VFMADD231PS  Y2, Y6, Y10
+	VFMADD231PS  Y3, Y7, Y11
+	VMOVUPS      Y8, (DX)(AX*4)
+	VMOVUPS      Y9, 32(DX)(AX*4)
+	VMOVUPS      Y10, 64(DX)(AX*4)
+	VMOVUPS      Y11, 96(DX)(AX*4)
+	ADDQ         $0x20, AX
+	SUBQ         $0x20, CX
+	CMPQ         CX, $0x20
 	JGE          loop1
 
 end2:
-	CMPQ CX, $0x04
+	CMPQ CX, $0x08
 	JL   end4
 
 loop3:
-	VMOVUPS      (BX)(AX*4), X0
-	VMOVUPS      (SI)(AX*4), X1
-	VMOVUPS      (DI)(AX*4), X2
-	VMULPS       X1, X0, X1
-	VBROADCASTSS constants<>+56(SB), X3
-	VBROADCASTSS constants<>+16(SB), X4
-	VFMADD213PS  X4, X1, X3
-	VSUBPS       X4, X3, X3
-	VBROADCASTSS constants<>+60(SB), X4
-	VFNMADD231PS X4, X3, X1
-	VBROADCASTSS constants<>+64(SB), X4
-	VFNMADD231PS X4, X3, X1
-	VMULPS       X1, X1, X3
-	VBROADCASTSS constants<>+68(SB), X4
-	VBROADCASTSS constants<>+72(SB), X5
-	VFMADD213PS  X5, X3, X4
-	VBROADCASTSS constants<>+76(SB), X5
-	VFMADD213PS  X5, X3, X4
-	VBROADCASTSS constants<>+80(SB), X5
-	VFMADD213PS  X5, X3, X4
-	VBROADCASTSS constants<>+36(SB), X5
-	VFMADD213PS  X5, X3, X4
-	VBROADCASTSS constants<>+84(SB), X5
-	VFMADD213PS  X5, X3, X4
-	VBROADCASTSS constants<>+52(SB), X5
-	VFMADD213PS  X5, X3, X4
-	VMULPS       X1, X4, X1
-	VMULPS       X1, X1, X1
-	VFMADD231PS  X1, X2, X0
-	VMOVUPS      X0, (DX)(AX*4)
-	ADDQ         $0x04, AX
-	SUBQ         $0x04, CX
-	CMPQ         CX, $0x04
+	VMOVUPS      (SI)(AX*4), Y0
+	VMOVUPS      (BX)(AX*4), Y1
+	VMULPS       Y0, Y1, Y0
+	VBROADCASTSS constants<>+12(SB), Y1
+	VBROADCASTSS constants<>+56(SB), Y2
+	VMOVAPS      Y2, Y2
+	VFMADD213PS  Y1, Y0, Y2
+	VSUBPS       Y1, Y2, Y1
+	VBROADCASTSS constants<>+60(SB), Y2
+	VFNMADD231PS Y2, Y1, Y0
+	VBROADCASTSS constants<>+64(SB), Y2
+	VFNMADD231PS Y2, Y1, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+68(SB), Y2
+	VMOVAPS      Y2, Y2
+	VBROADCASTSS constants<>+72(SB), Y3
+	VFMADD213PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+76(SB), Y3
+	VFMADD213PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VFMADD213PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+36(SB), Y3
+	VFMADD213PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+84(SB), Y3
+	VFMADD213PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+52(SB), Y3
+	VFMADD213PS  Y3, Y1, Y2
+	VMULPS       Y0, Y2, Y0
+	VMULPS       Y0, Y0, Y0
+	VMOVUPS      (DI)(AX*4), Y1
+	VMOVUPS      (BX)(AX*4), Y2
+	VFMADD231PS  Y0, Y1, Y2
+	VMOVUPS      Y2, (DX)(AX*4)
+	ADDQ         $0x08, AX
+	SUBQ         $0x08, CX
+	CMPQ         CX, $0x08
 	JGE          loop3
 
 end4:
-	CMPQ CX, $0x01
+	CMPQ CX, $0x04
 	JL   end6
 
 loop5:
-	VMOVSS       (BX)(AX*4), X0
-	VMOVSS       (SI)(AX*4), X1
-	VMOVSS       (DI)(AX*4), X2
-	VMULPS       X1, X0, X1
-	VBROADCASTSS constants<>+56(SB), X3
-	VBROADCASTSS constants<>+16(SB), X4
-	VFMADD213PS  X4, X1, X3
-	VSUBPS       X4, X3, X3
-	VBROADCASTSS constants<>+60(SB), X4
-	VFNMADD231PS X4, X3, X1
-	VBROADCASTSS constants<>+64(SB), X4
-	VFNMADD231PS X4, X3, X1
-	VMULPS       X1, X1, X3
-	VBROADCASTSS constants<>+68(SB), X4
-	VBROADCASTSS constants<>+72(SB), X5
-	VFMADD213PS  X5, X3, X4
-	VBROADCASTSS constants<>+76(SB), X5
-	VFMADD213PS  X5, X3, X4
-	VBROADCASTSS constants<>+80(SB), X5
-	VFMADD213PS  X5, X3, X4
-	VBROADCASTSS constants<>+36(SB), X5
-	VFMADD213PS  X5, X3, X4
-	VBROADCASTSS constants<>+84(SB), X5
-	VFMADD213PS  X5, X3, X4
-	VBROADCASTSS constants<>+52(SB), X5
-	VFMADD213PS  X5, X3, X4
-	VMULPS       X1, X4, X1
-	VMULPS       X1, X1, X1
-	VFMADD231PS  X1, X2, X0
-	VMOVSS       X0, (DX)(AX*4)
-	ADDQ         $0x01, AX
-	SUBQ         $0x01, CX
-	CMPQ         CX, $0x01
+	VMOVUPS      (SI)(AX*4), X0
+	VMOVUPS      (BX)(AX*4), X1
+	VMULPS       X0, X1, X0
+	VBROADCASTSS constants<>+12(SB), X1
+	VBROADCASTSS constants<>+56(SB), X2
+	VMOVAPS      X2, X2
+	VFMADD213PS  X1, X0, X2
+	VSUBPS       X1, X2, X1
+	VBROADCASTSS constants<>+60(SB), X2
+	VFNMADD231PS X2, X1, X0
+	VBROADCASTSS constants<>+64(SB), X2
+	VFNMADD231PS X2, X1, X0
+	VMULPS       X0, X0, X1
+	VBROADCASTSS constants<>+68(SB), X2
+	VMOVAPS      X2, X2
+	VBROADCASTSS constants<>+72(SB), X3
+	VFMADD213PS  X3, X1, X2
+	VBROADCASTSS constants<>+76(SB), X3
+	VFMADD213PS  X3, X1, X2
+	VBROADCASTSS constants<>+80(SB), X3
+	VFMADD213PS  X3, X1, X2
+	VBROADCASTSS constants<>+36(SB), X3
+	VFMADD213PS  X3, X1, X2
+	VBROADCASTSS constants<>+84(SB), X3
+	VFMADD213PS  X3, X1, X2
+	VBROADCASTSS constants<>+52(SB), X3
+	VFMADD213PS  X3, X1, X2
+	VMULPS       X0, X2, X0
+	VMULPS       X0, X0, X0
+	VMOVUPS      (DI)(AX*4), X1
+	VMOVUPS      (BX)(AX*4), X2
+	VFMADD231PS  X0, X1, X2
+	VMOVUPS      X2, (DX)(AX*4)
+	ADDQ         $0x04, AX
+	SUBQ         $0x04, CX
+	CMPQ         CX, $0x04
 	JGE          loop5
 
 end6:
+	CMPQ CX, $0x01
+	JL   end8
+
+loop7:
+	VMOVSS       (SI)(AX*4), X0
+	VMOVSS       (BX)(AX*4), X1
+	VMULPS       X0, X1, X0
+	VBROADCASTSS constants<>+12(SB), X1
+	VBROADCASTSS constants<>+56(SB), X2
+	VMOVAPS      X2, X2
+	VFMADD213PS  X1, X0, X2
+	VSUBPS       X1, X2, X1
+	VBROADCASTSS constants<>+60(SB), X2
+	VFNMADD231PS X2, X1, X0
+	VBROADCASTSS constants<>+64(SB), X2
+	VFNMADD231PS X2, X1, X0
+	VMULPS       X0, X0, X1
+	VBROADCASTSS constants<>+68(SB), X2
+	VMOVAPS      X2, X2
+	VBROADCASTSS constants<>+72(SB), X3
+	VFMADD213PS  X3, X1, X2
+	VBROADCASTSS constants<>+76(SB), X3
+	VFMADD213PS  X3, X1, X2
+	VBROADCASTSS constants<>+80(SB), X3
+	VFMADD213PS  X3, X1, X2
+	VBROADCASTSS constants<>+36(SB), X3
+	VFMADD213PS  X3, X1, X2
+	VBROADCASTSS constants<>+84(SB), X3
+	VFMADD213PS  X3, X1, X2
+	VBROADCASTSS constants<>+52(SB), X3
+	VFMADD213PS  X3, X1, X2
+	VMULPS       X0, X2, X0
+	VMULPS       X0, X0, X0
+	VMOVSS       (DI)(AX*4), X1
+	VMOVSS       (BX)(AX*4), X2
+	VFMADD231PS  X0, X1, X2
+	VMOVSS       X2, (DX)(AX*4)
+	ADDQ         $0x01, AX
+	SUBQ         $0x01, CX
+	CMPQ         CX, $0x01
+	JGE          loop7
+
+end8:
 	VZEROUPPER
 	RET
 
 // func sumSquaresAVX2(x []float32) float32
-// Requires: AVX, FMA3
+// Requires: AVX
 TEXT ·sumSquaresAVX2(SB), NOSPLIT, $0-28
 	MOVQ   x_len+8(FP), CX
 	XORQ   AX, AX
-	VXORPS Y0, Y0, Y0
 	MOVQ   x_base+0(FP), DX
-	CMPQ   CX, $0x08
+	VXORPS Y0, Y0, Y0
+	CMPQ   CX, $0x20
 	JL     end2
 
 loop1:
-	VMOVUPS     (DX)(AX*4), Y1
-	VFMADD231PS Y1, Y1, Y0
-	ADDQ        $0x08, AX
-	SUBQ        $0x08, CX
-	CMPQ        CX, $0x08
-	JGE         loop1
+	VMOVUPS (DX)(AX*4), Y1
+	VMOVUPS 32(DX)(AX*4), Y2
+	VMOVUPS 64(DX)(AX*4), Y3
+	VMOVUPS 96(DX)(AX*4), Y4
+	VMULPS  Y1, Y1, Y1
+	VMULPS  Y2, Y2, Y2
+	VMULPS  Y3, Y3, Y3
+	VMULPS  Y4, Y4, Y4
+	VADDPS  Y3, Y1, Y1
+	VADDPS  Y4, Y2, Y2
+	VADDPS  Y2, Y1, Y1
+	VADDPS  Y1, Y0, Y0
+	ADDQ    $0x20, AX
+	SUBQ    $0x20, CX
+	CMPQ    CX, $0x20
+	JGE     loop1
 
 end2:
+	CMPQ CX, $0x08
+	JL   end4
+
+loop3:
+	VMOVUPS (DX)(AX*4), Y1
+	VMULPS  Y1, Y1, Y1
+	VADDPS  Y1, Y0, Y0
+	ADDQ    $0x08, AX
+	SUBQ    $0x08, CX
+	CMPQ    CX, $0x08
+	JGE     loop3
+
+end4:
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPS       X1, X0, X0
 	CMPQ         CX, $0x04
-	JL           end4
+	JL           end6
 
-loop3:
-	VMOVUPS     (DX)(AX*4), X1
-	VFMADD231PS X1, X1, X0
-	ADDQ        $0x04, AX
-	SUBQ        $0x04, CX
-	CMPQ        CX, $0x04
-	JGE         loop3
+loop5:
+	VMOVUPS (DX)(AX*4), X1
+	VMULPS  X1, X1, X1
+	VADDPS  X1, X0, X0
+	ADDQ    $0x04, AX
+	SUBQ    $0x04, CX
+	CMPQ    CX, $0x04
+	JGE     loop5
 
-end4:
+end6:
 	VMOVHLPS  X0, X0, X1
 	VADDPS    X1, X0, X0
 	VMOVSHDUP X0, X1
 	VADDPS    X1, X0, X0
 	CMPQ      CX, $0x01
-	JL        end6
+	JL        end8
 
-loop5:
-	VMOVSS      (DX)(AX*4), X1
-	VFMADD231PS X1, X1, X0
-	ADDQ        $0x01, AX
-	SUBQ        $0x01, CX
-	CMPQ        CX, $0x01
-	JGE         loop5
+loop7:
+	VMOVSS (DX)(AX*4), X1
+	VMULPS X1, X1, X1
+	VADDPS X1, X0, X0
+	ADDQ   $0x01, AX
+	SUBQ   $0x01, CX
+	CMPQ   CX, $0x01
+	JGE    loop7
 
-end6:
+end8:
 	VMOVSS X0, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -1313,200 +1817,327 @@ end6:
 TEXT ·maxAVX2(SB), NOSPLIT, $0-36
 	MOVQ         x_len+8(FP), CX
 	XORQ         AX, AX
-	VBROADCASTSS floor+24(FP), Y0
 	MOVQ         x_base+0(FP), DX
-	CMPQ         CX, $0x08
+	VBROADCASTSS floor+24(FP), Y0
+	CMPQ         CX, $0x20
 	JL           end2
 
 loop1:
 	VMOVUPS (DX)(AX*4), Y1
-	VMAXPS  Y0, Y1, Y0
-	ADDQ    $0x08, AX
-	SUBQ    $0x08, CX
-	CMPQ    CX, $0x08
+	VMOVUPS 32(DX)(AX*4), Y2
+	VMOVUPS 64(DX)(AX*4), Y3
+	VMOVUPS 96(DX)(AX*4), Y4
+	VMAXPS  Y3, Y1, Y1
+	VMAXPS  Y4, Y2, Y2
+	VMAXPS  Y2, Y1, Y1
+	VMAXPS  Y1, Y0, Y0
+	ADDQ    $0x20, AX
+	SUBQ    $0x20, CX
+	CMPQ    CX, $0x20
 	JGE     loop1
 
 end2:
-	VEXTRACTF128 $0x01, Y0, X1
-	VMAXPS       X1, X0, X0
-	CMPQ         CX, $0x04
-	JL           end4
+	CMPQ CX, $0x08
+	JL   end4
 
 loop3:
-	VMOVUPS (DX)(AX*4), X1
-	VMAXPS  X0, X1, X0
-	ADDQ    $0x04, AX
-	SUBQ    $0x04, CX
-	CMPQ    CX, $0x04
+	VMOVUPS (DX)(AX*4), Y1
+	VMAXPS  Y1, Y0, Y0
+	ADDQ    $0x08, AX
+	SUBQ    $0x08, CX
+	CMPQ    CX, $0x08
 	JGE     loop3
 
 end4:
+	VEXTRACTF128 $0x01, Y0, X1
+	VMAXPS       X1, X0, X0
+	CMPQ         CX, $0x04
+	JL           end6
+
+loop5:
+	VMOVUPS (DX)(AX*4), X1
+	VMAXPS  X1, X0, X0
+	ADDQ    $0x04, AX
+	SUBQ    $0x04, CX
+	CMPQ    CX, $0x04
+	JGE     loop5
+
+end6:
 	VMOVHLPS  X0, X0, X1
 	VMAXPS    X1, X0, X0
 	VMOVSHDUP X0, X1
 	VMAXPS    X1, X0, X0
 	CMPQ      CX, $0x01
-	JL        end6
+	JL        end8
 
-loop5:
+loop7:
 	VMOVSS (DX)(AX*4), X1
-	VMAXPS X0, X1, X0
+	VMAXPS X1, X0, X0
 	ADDQ   $0x01, AX
 	SUBQ   $0x01, CX
 	CMPQ   CX, $0x01
-	JGE    loop5
+	JGE    loop7
 
-end6:
+end8:
 	VMOVSS X0, ret+32(FP)
 	VZEROUPPER
 	RET
 
-// func expAVX2(x []float32, peak float32) float32
+// func expAVX2(x []float32, shift float32) float32
 // Requires: AVX, AVX2, FMA3
 TEXT ·expAVX2(SB), NOSPLIT, $0-36
 	MOVQ         x_len+8(FP), CX
 	XORQ         AX, AX
-	VXORPS       Y0, Y0, Y0
 	MOVQ         x_base+0(FP), DX
-	VBROADCASTSS peak+24(FP), Y1
-	CMPQ         CX, $0x08
+	VBROADCASTSS shift+24(FP), Y0
+	VXORPS       Y1, Y1, Y1
+	CMPQ         CX, $0x20
 	JL           end2
 
 loop1:
 	VMOVUPS      (DX)(AX*4), Y2
-	VSUBPS       Y1, Y2, Y2
+	VMOVUPS      32(DX)(AX*4), Y3
+	VMOVUPS      64(DX)(AX*4), Y4
+	VMOVUPS      96(DX)(AX*4), Y5
+	VSUBPS       Y0, Y2, Y2
+	VSUBPS       Y0, Y3, Y3
+	VSUBPS       Y0, Y4, Y4
+	VSUBPS       Y0, Y5, Y5
+	VBROADCASTSS constants<>+8(SB), Y6
+	VMAXPS       Y2, Y6, Y2
+	VMAXPS       Y3, Y6, Y3
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+	VBROADCASTSS constants<>+12(SB), Y6
+	VBROADCASTSS constants<>+16(SB), Y7
+	VMOVAPS      Y7, Y8
+	VMOVAPS      Y7, Y9
+	VMOVAPS      Y7, Y10
+	VMOVAPS      Y7, Y7
+	VFMADD213PS  Y6, Y2, Y8
+	VFMADD213PS  Y6, Y3, Y9
+	VFMADD213PS  Y6, Y4, Y10
+	VFMADD213PS  Y6, Y5, Y7
+	VSUBPS       Y6, Y8, Y11
+	VSUBPS       Y6, Y9, Y12
+	VSUBPS       Y6, Y10, Y13
+	VSUBPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+20(SB), Y14
+	VFNMADD231PS Y14, Y11, Y2
+	VFNMADD231PS Y14, Y12, Y3
+	VFNMADD231PS Y14, Y13, Y4
+	VFNMADD231PS Y14, Y6, Y5
+	VBROADCASTSS constants<>+24(SB), Y14
+	VFNMADD231PS Y14, Y11, Y2
+	VFNMADD231PS Y14, Y12, Y3
+	VFNMADD231PS Y14, Y13, Y4
+	VFNMADD231PS Y14, Y6, Y5
+	VPSLLD       $0x17, Y8, Y8
+	VPSLLD       $0x17, Y9, Y9
+	VPSLLD       $0x17, Y10, Y10
+	VPSLLD       $0x17, Y7, Y7
+	VBROADCASTSS constants<>+28(SB), Y6
+	VMOVAPS      Y6, Y11
+	VMOVAPS      Y6, Y12
+	VMOVAPS      Y6, Y13
+	VMOVAPS      Y6, Y6
+	VBROADCASTSS constants<>+32(SB), Y14
+	VFMADD213PS  Y14, Y2, Y11
+	VFMADD213PS  Y14, Y3, Y12
+	VFMADD213PS  Y14, Y4, Y13
+	VFMADD213PS  Y14, Y5, Y6
+	VBROADCASTSS constants<>+36(SB), Y14
+	VFMADD213PS  Y14, Y2, Y11
+	VFMADD213PS  Y14, Y3, Y12
+	VFMADD213PS  Y14, Y4, Y13
+	VFMADD213PS  Y14, Y5, Y6
+	VBROADCASTSS constants<>+40(SB), Y14
+	VFMADD213PS  Y14, Y2, Y11
+	VFMADD213PS  Y14, Y3, Y12
+	VFMADD213PS  Y14, Y4, Y13
+	VFMADD213PS  Y14, Y5, Y6
+	VBROADCASTSS constants<>+44(SB), Y14
+	VFMADD213PS  Y14, Y2, Y11
+	VFMADD213PS  Y14, Y3, Y12
+	VFMADD213PS  Y14, Y4, Y13
+	VFMADD213PS  Y14, Y5, Y6
+	VBROADCASTSS constants<>+48(SB), Y14
+	VFMADD213PS  Y14, Y2, Y11
+	VFMADD213PS  Y14, Y3, Y12
+	VFMADD213PS  Y14, Y4, Y13
+	VFMADD213PS  Y14, Y5, Y6
+	VBROADCASTSS constants<>+52(SB), Y14
+	VFMADD213PS  Y14, Y2, Y11
+	VFMADD213PS  Y14, Y3, Y12
+	VFMADD213PS  Y14, Y4, Y13
+	VFMADD213PS  Y14, Y5, Y6
+	VBROADCASTSS constants<>+52(SB), Y14
+	VFMADD213PS  Y14, Y2, Y11
+	VFMADD213PS  Y14, Y3, Y12
+	VFMADD213PS  Y14, Y4, Y13
+	VFMADD213PS  Y14, Y5, Y6
+	VMULPS       Y8, Y11, Y2
+	VMULPS       Y9, Y12, Y3
+	VMULPS       Y10, Y13, Y4
+	VMULPS       Y7, Y6, Y5
+	VMOVUPS      Y2, (DX)(AX*4)
+	VMOVUPS      Y3, 32(DX)(AX*4)
+	VMOVUPS      Y4, 64(DX)(AX*4)
+	VMOVUPS      Y5, 96(DX)(AX*4)
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y5, Y3, Y3
+	VADDPS       Y3, Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         $0x20, AX
+	SUBQ         $0x20, CX
+	CMPQ         CX, $0x20
+	JGE          loop1
+
+end2:
+	CMPQ CX, $0x08
+	JL   end4
+
+loop3:
+	VMOVUPS      (DX)(AX*4), Y2
+	VSUBPS       Y0, Y2, Y2
 	VBROADCASTSS constants<>+8(SB), Y3
 	VMAXPS       Y2, Y3, Y2
 	VBROADCASTSS constants<>+12(SB), Y3
 	VBROADCASTSS constants<>+16(SB), Y4
-	VFMADD213PS  Y4, Y2, Y3
-	VSUBPS       Y4, Y3, Y4
+	VMOVAPS      Y4, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VSUBPS       Y3, Y4, Y3
 	VBROADCASTSS constants<>+20(SB), Y5
-	VFNMADD231PS Y5, Y4, Y2
+	VFNMADD231PS Y5, Y3, Y2
 	VBROADCASTSS constants<>+24(SB), Y5
-	VFNMADD231PS Y5, Y4, Y2
-	VPSLLD       $0x17, Y3, Y3
-	VBROADCASTSS constants<>+28(SB), Y4
+	VFNMADD231PS Y5, Y3, Y2
+	VPSLLD       $0x17, Y4, Y4
+	VBROADCASTSS constants<>+28(SB), Y3
+	VMOVAPS      Y3, Y3
 	VBROADCASTSS constants<>+32(SB), Y5
-	VFMADD213PS  Y5, Y2, Y4
+	VFMADD213PS  Y5, Y2, Y3
 	VBROADCASTSS constants<>+36(SB), Y5
-	VFMADD213PS  Y5, Y2, Y4
+	VFMADD213PS  Y5, Y2, Y3
 	VBROADCASTSS constants<>+40(SB), Y5
-	VFMADD213PS  Y5, Y2, Y4
+	VFMADD213PS  Y5, Y2, Y3
 	VBROADCASTSS constants<>+44(SB), Y5
-	VFMADD213PS  Y5, Y2, Y4
+	VFMADD213PS  Y5, Y2, Y3
 	VBROADCASTSS constants<>+48(SB), Y5
-	VFMADD213PS  Y5, Y2, Y4
+	VFMADD213PS  Y5, Y2, Y3
 	VBROADCASTSS constants<>+52(SB), Y5
-	VFMADD213PS  Y5, Y2, Y4
+	VFMADD213PS  Y5, Y2, Y3
 	VBROADCASTSS constants<>+52(SB), Y5
-	VFMADD213PS  Y5, Y2, Y4
-	VMULPS       Y3, Y4, Y2
+	VFMADD213PS  Y5, Y2, Y3
+	VMULPS       Y4, Y3, Y2
 	VMOVUPS      Y2, (DX)(AX*4)
-	VADDPS       Y2, Y0, Y0
+	VADDPS       Y2, Y1, Y1
 	ADDQ         $0x08, AX
 	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          loop1
-
-end2:
-	VEXTRACTF128 $0x01, Y0, X2
-	VADDPS       X2, X0, X0
-	CMPQ         CX, $0x04
-	JL           end4
-
-loop3:
-	VMOVUPS      (DX)(AX*4), X2
-	VSUBPS       X1, X2, X2
-	VBROADCASTSS constants<>+8(SB), X3
-	VMAXPS       X2, X3, X2
-	VBROADCASTSS constants<>+12(SB), X3
-	VBROADCASTSS constants<>+16(SB), X4
-	VFMADD213PS  X4, X2, X3
-	VSUBPS       X4, X3, X4
-	VBROADCASTSS constants<>+20(SB), X5
-	VFNMADD231PS X5, X4, X2
-	VBROADCASTSS constants<>+24(SB), X5
-	VFNMADD231PS X5, X4, X2
-	VPSLLD       $0x17, X3, X3
-	VBROADCASTSS constants<>+28(SB), X4
-	VBROADCASTSS constants<>+32(SB), X5
-	VFMADD213PS  X5, X2, X4
-	VBROADCASTSS constants<>+36(SB), X5
-	VFMADD213PS  X5, X2, X4
-	VBROADCASTSS constants<>+40(SB), X5
-	VFMADD213PS  X5, X2, X4
-	VBROADCASTSS constants<>+44(SB), X5
-	VFMADD213PS  X5, X2, X4
-	VBROADCASTSS constants<>+48(SB), X5
-	VFMADD213PS  X5, X2, X4
-	VBROADCASTSS constants<>+52(SB), X5
-	VFMADD213PS  X5, X2, X4
-	VBROADCASTSS constants<>+52(SB), X5
-	VFMADD213PS  X5, X2, X4
-	VMULPS       X3, X4, X2
-	VMOVUPS      X2, (DX)(AX*4)
-	VADDPS       X2, X0, X0
-	ADDQ         $0x04, AX
-	SUBQ         $0x04, CX
-	CMPQ         CX, $0x04
 	JGE          loop3
 
 end4:
-	VMOVHLPS  X0, X0, X2
-	VADDPS    X2, X0, X0
-	VMOVSHDUP X0, X2
-	VADDPS    X2, X0, X0
-	CMPQ      CX, $0x01
-	JL        end6
+	VEXTRACTF128 $0x01, Y1, X2
+	VADDPS       X2, X1, X1
+	CMPQ         CX, $0x04
+	JL           end6
 
 loop5:
-	VMOVSS       (DX)(AX*4), X2
-	VSUBPS       X1, X2, X2
+	VMOVUPS      (DX)(AX*4), X2
+	VSUBPS       X0, X2, X2
 	VBROADCASTSS constants<>+8(SB), X3
 	VMAXPS       X2, X3, X2
 	VBROADCASTSS constants<>+12(SB), X3
 	VBROADCASTSS constants<>+16(SB), X4
-	VFMADD213PS  X4, X2, X3
-	VSUBPS       X4, X3, X4
+	VMOVAPS      X4, X4
+	VFMADD213PS  X3, X2, X4
+	VSUBPS       X3, X4, X3
 	VBROADCASTSS constants<>+20(SB), X5
-	VFNMADD231PS X5, X4, X2
+	VFNMADD231PS X5, X3, X2
 	VBROADCASTSS constants<>+24(SB), X5
-	VFNMADD231PS X5, X4, X2
-	VPSLLD       $0x17, X3, X3
-	VBROADCASTSS constants<>+28(SB), X4
+	VFNMADD231PS X5, X3, X2
+	VPSLLD       $0x17, X4, X4
+	VBROADCASTSS constants<>+28(SB), X3
+	VMOVAPS      X3, X3
 	VBROADCASTSS constants<>+32(SB), X5
-	VFMADD213PS  X5, X2, X4
+	VFMADD213PS  X5, X2, X3
 	VBROADCASTSS constants<>+36(SB), X5
-	VFMADD213PS  X5, X2, X4
+	VFMADD213PS  X5, X2, X3
 	VBROADCASTSS constants<>+40(SB), X5
-	VFMADD213PS  X5, X2, X4
+	VFMADD213PS  X5, X2, X3
 	VBROADCASTSS constants<>+44(SB), X5
-	VFMADD213PS  X5, X2, X4
+	VFMADD213PS  X5, X2, X3
 	VBROADCASTSS constants<>+48(SB), X5
-	VFMADD213PS  X5, X2, X4
+	VFMADD213PS  X5, X2, X3
 	VBROADCASTSS constants<>+52(SB), X5
-	VFMADD213PS  X5, X2, X4
+	VFMADD213PS  X5, X2, X3
 	VBROADCASTSS constants<>+52(SB), X5
-	VFMADD213PS  X5, X2, X4
-	VMULPS       X3, X4, X2
-	VMOVSS       X2, (DX)(AX*4)
-	VADDPS       X2, X0, X0
-	ADDQ         $0x01, AX
-	SUBQ         $0x01, CX
-	CMPQ         CX, $0x01
+	VFMADD213PS  X5, X2, X3
+	VMULPS       X4, X3, X2
+	VMOVUPS      X2, (DX)(AX*4)
+	VADDPS       X2, X1, X1
+	ADDQ         $0x04, AX
+	SUBQ         $0x04, CX
+	CMPQ         CX, $0x04
 	JGE          loop5
 
 end6:
-	VMOVSS X0, ret+32(FP)
+	VMOVHLPS  X1, X1, X2
+	VADDPS    X2, X1, X1
+	VMOVSHDUP X1, X2
+	VADDPS    X2, X1, X1
+	CMPQ      CX, $0x01
+	JL        end8
+
+loop7:
+	VMOVSS       (DX)(AX*4), X2
+	VSUBPS       X0, X2, X2
+	VBROADCASTSS constants<>+8(SB), X3
+	VMAXPS       X2, X3, X2
+	VBROADCASTSS constants<>+12(SB), X3
+	VBROADCASTSS constants<>+16(SB), X4
+	VMOVAPS      X4, X4
+	VFMADD213PS  X3, X2, X4
+	VSUBPS       X3, X4, X3
+	VBROADCASTSS constants<>+20(SB), X5
+	VFNMADD231PS X5, X3, X2
+	VBROADCASTSS constants<>+24(SB), X5
+	VFNMADD231PS X5, X3, X2
+	VPSLLD       $0x17, X4, X4
+	VBROADCASTSS constants<>+28(SB), X3
+	VMOVAPS      X3, X3
+	VBROADCASTSS constants<>+32(SB), X5
+	VFMADD213PS  X5, X2, X3
+	VBROADCASTSS constants<>+36(SB), X5
+	VFMADD213PS  X5, X2, X3
+	VBROADCASTSS constants<>+40(SB), X5
+	VFMADD213PS  X5, X2, X3
+	VBROADCASTSS constants<>+44(SB), X5
+	VFMADD213PS  X5, X2, X3
+	VBROADCASTSS constants<>+48(SB), X5
+	VFMADD213PS  X5, X2, X3
+	VBROADCASTSS constants<>+52(SB), X5
+	VFMADD213PS  X5, X2, X3
+	VBROADCASTSS constants<>+52(SB), X5
+	VFMADD213PS  X5, X2, X3
+	VMULPS       X4, X3, X2
+	VMOVSS       X2, (DX)(AX*4)
+	VADDPS       X2, X1, X1
+	ADDQ         $0x01, AX
+	SUBQ         $0x01, CX
+	CMPQ         CX, $0x01
+	JGE          loop7
+
+end8:
+	VMOVSS X1, ret+32(FP)
 	VZEROUPPER
 	RET
 
 DATA constants<>+0(SB)/4, $0xbf800000
 DATA constants<>+4(SB)/4, $0x42b20000
 DATA constants<>+8(SB)/4, $0xc2b00000
-DATA constants<>+12(SB)/4, $0x3fb8aa3b
-DATA constants<>+16(SB)/4, $0x4b40007f
+DATA constants<>+12(SB)/4, $0x4b40007f
+DATA constants<>+16(SB)/4, $0x3fb8aa3b
 DATA constants<>+20(SB)/4, $0x3f317218
 DATA constants<>+24(SB)/4, $0xb102e308
 DATA constants<>+28(SB)/4, $0x39500d01

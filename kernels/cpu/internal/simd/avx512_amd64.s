@@ -738,49 +738,71 @@ TEXT ·fromBF16AVX512(SB), NOSPLIT, $0-48
 	XORQ AX, AX
 	MOVQ dst_base+0(FP), DX
 	MOVQ data_base+24(FP), BX
-	CMPQ CX, $0x10
+	CMPQ CX, $0x40
 	JL   end2
 
 loop1:
+	VPMOVZXWD (BX)(AX*2), Z0
+	VPSLLD    $0x10, Z0, Z0
+	VPMOVZXWD 32(BX)(AX*2), Z1
+	VPSLLD    $0x10, Z1, Z1
+	VPMOVZXWD 64(BX)(AX*2), Z2
+	VPSLLD    $0x10, Z2, Z2
+	VPMOVZXWD 96(BX)(AX*2), Z3
+	VPSLLD    $0x10, Z3, Z3
+	VMOVUPS   Z0, (DX)(AX*4)
+	VMOVUPS   Z1, 64(DX)(AX*4)
+	VMOVUPS   Z2, 128(DX)(AX*4)
+	VMOVUPS   Z3, 192(DX)(AX*4)
+	ADDQ      $0x40, AX
+	SUBQ      $0x40, CX
+	CMPQ      CX, $0x40
+	JGE       loop1
+
+end2:
+	CMPQ CX, $0x10
+	JL   end4
+
+loop3:
 	VPMOVZXWD (BX)(AX*2), Z0
 	VPSLLD    $0x10, Z0, Z0
 	VMOVUPS   Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
 	SUBQ      $0x10, CX
 	CMPQ      CX, $0x10
-	JGE       loop1
+	JGE       loop3
 
-end2:
+end4:
 	CMPQ CX, $0x08
-	JL   end4
+	JL   end6
 
-loop3:
+loop5:
 	VPMOVZXWD (BX)(AX*2), Y0
 	VPSLLD    $0x10, Y0, Y0
 	VMOVUPS   Y0, (DX)(AX*4)
 	ADDQ      $0x08, AX
 	SUBQ      $0x08, CX
 	CMPQ      CX, $0x08
-	JGE       loop3
+	JGE       loop5
 
-end4:
+end6:
 	CMPQ CX, $0x04
-	JL   end6
+	JL   end8
 
-loop5:
+loop7:
 	VPMOVZXWD (BX)(AX*2), X0
 	VPSLLD    $0x10, X0, X0
 	VMOVUPS   X0, (DX)(AX*4)
 	ADDQ      $0x04, AX
 	SUBQ      $0x04, CX
 	CMPQ      CX, $0x04
-	JGE       loop5
+	JGE       loop7
 
-end6:
+end8:
 	CMPQ CX, $0x01
-	JL   end8
+	JL   end10
 
-loop7:
+loop9:
 	VXORPS    X0, X0, X0
 	VPINSRW   $0x00, (BX)(AX*2), X0, X0
 	VPMOVZXWD X0, X0
@@ -789,9 +811,9 @@ loop7:
 	ADDQ      $0x01, AX
 	SUBQ      $0x01, CX
 	CMPQ      CX, $0x01
-	JGE       loop7
+	JGE       loop9
 
-end8:
+end10:
 	VZEROUPPER
 	RET
 
@@ -802,46 +824,64 @@ TEXT ·fromF16AVX512(SB), NOSPLIT, $0-48
 	XORQ AX, AX
 	MOVQ dst_base+0(FP), DX
 	MOVQ data_base+24(FP), BX
-	CMPQ CX, $0x10
+	CMPQ CX, $0x40
 	JL   end2
 
 loop1:
+	VCVTPH2PS (BX)(AX*2), Z0
+	VCVTPH2PS 32(BX)(AX*2), Z1
+	VCVTPH2PS 64(BX)(AX*2), Z2
+	VCVTPH2PS 96(BX)(AX*2), Z3
+	VMOVUPS   Z0, (DX)(AX*4)
+	VMOVUPS   Z1, 64(DX)(AX*4)
+	VMOVUPS   Z2, 128(DX)(AX*4)
+	VMOVUPS   Z3, 192(DX)(AX*4)
+	ADDQ      $0x40, AX
+	SUBQ      $0x40, CX
+	CMPQ      CX, $0x40
+	JGE       loop1
+
+end2:
+	CMPQ CX, $0x10
+	JL   end4
+
+loop3:
 	VCVTPH2PS (BX)(AX*2), Z0
 	VMOVUPS   Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
 	SUBQ      $0x10, CX
 	CMPQ      CX, $0x10
-	JGE       loop1
+	JGE       loop3
 
-end2:
+end4:
 	CMPQ CX, $0x08
-	JL   end4
+	JL   end6
 
-loop3:
+loop5:
 	VCVTPH2PS (BX)(AX*2), Y0
 	VMOVUPS   Y0, (DX)(AX*4)
 	ADDQ      $0x08, AX
 	SUBQ      $0x08, CX
 	CMPQ      CX, $0x08
-	JGE       loop3
+	JGE       loop5
 
-end4:
+end6:
 	CMPQ CX, $0x04
-	JL   end6
+	JL   end8
 
-loop5:
+loop7:
 	VCVTPH2PS (BX)(AX*2), X0
 	VMOVUPS   X0, (DX)(AX*4)
 	ADDQ      $0x04, AX
 	SUBQ      $0x04, CX
 	CMPQ      CX, $0x04
-	JGE       loop5
+	JGE       loop7
 
-end6:
+end8:
 	CMPQ CX, $0x01
-	JL   end8
+	JL   end10
 
-loop7:
+loop9:
 	VXORPS    X0, X0, X0
 	VPINSRW   $0x00, (BX)(AX*2), X0, X0
 	VCVTPH2PS X0, X0
@@ -849,9 +889,9 @@ loop7:
 	ADDQ      $0x01, AX
 	SUBQ      $0x01, CX
 	CMPQ      CX, $0x01
-	JGE       loop7
+	JGE       loop9
 
-end8:
+end10:
 	VZEROUPPER
 	RET
 
@@ -862,49 +902,71 @@ TEXT ·fromInt8AVX512(SB), NOSPLIT, $0-48
 	XORQ AX, AX
 	MOVQ dst_base+0(FP), DX
 	MOVQ data_base+24(FP), BX
-	CMPQ CX, $0x10
+	CMPQ CX, $0x40
 	JL   end2
 
 loop1:
+	VPMOVSXBD (BX)(AX*1), Z0
+	VCVTDQ2PS Z0, Z0
+	VPMOVSXBD 16(BX)(AX*1), Z1
+	VCVTDQ2PS Z1, Z1
+	VPMOVSXBD 32(BX)(AX*1), Z2
+	VCVTDQ2PS Z2, Z2
+	VPMOVSXBD 48(BX)(AX*1), Z3
+	VCVTDQ2PS Z3, Z3
+	VMOVUPS   Z0, (DX)(AX*4)
+	VMOVUPS   Z1, 64(DX)(AX*4)
+	VMOVUPS   Z2, 128(DX)(AX*4)
+	VMOVUPS   Z3, 192(DX)(AX*4)
+	ADDQ      $0x40, AX
+	SUBQ      $0x40, CX
+	CMPQ      CX, $0x40
+	JGE       loop1
+
+end2:
+	CMPQ CX, $0x10
+	JL   end4
+
+loop3:
 	VPMOVSXBD (BX)(AX*1), Z0
 	VCVTDQ2PS Z0, Z0
 	VMOVUPS   Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
 	SUBQ      $0x10, CX
 	CMPQ      CX, $0x10
-	JGE       loop1
+	JGE       loop3
 
-end2:
+end4:
 	CMPQ CX, $0x08
-	JL   end4
+	JL   end6
 
-loop3:
+loop5:
 	VPMOVSXBD (BX)(AX*1), Y0
 	VCVTDQ2PS Y0, Y0
 	VMOVUPS   Y0, (DX)(AX*4)
 	ADDQ      $0x08, AX
 	SUBQ      $0x08, CX
 	CMPQ      CX, $0x08
-	JGE       loop3
+	JGE       loop5
 
-end4:
+end6:
 	CMPQ CX, $0x04
-	JL   end6
+	JL   end8
 
-loop5:
+loop7:
 	VPMOVSXBD (BX)(AX*1), X0
 	VCVTDQ2PS X0, X0
 	VMOVUPS   X0, (DX)(AX*4)
 	ADDQ      $0x04, AX
 	SUBQ      $0x04, CX
 	CMPQ      CX, $0x04
-	JGE       loop5
+	JGE       loop7
 
-end6:
+end8:
 	CMPQ CX, $0x01
-	JL   end8
+	JL   end10
 
-loop7:
+loop9:
 	VXORPS    X0, X0, X0
 	VPINSRB   $0x00, (BX)(AX*1), X0, X0
 	VPMOVSXBD X0, X0
@@ -913,141 +975,188 @@ loop7:
 	ADDQ      $0x01, AX
 	SUBQ      $0x01, CX
 	CMPQ      CX, $0x01
-	JGE       loop7
+	JGE       loop9
 
-end8:
+end10:
 	VZEROUPPER
 	RET
 
 // func affineAVX512(dst []float32, x []float32, scale float32, shift float32)
 // Requires: AVX, AVX512F, FMA3
 TEXT ·affineAVX512(SB), NOSPLIT, $0-56
-	VBROADCASTSS scale+48(FP), Z0
-	VBROADCASTSS shift+52(FP), Z1
 	MOVQ         dst_len+8(FP), CX
 	XORQ         AX, AX
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         x_base+24(FP), BX
-	CMPQ         CX, $0x10
+	VBROADCASTSS scale+48(FP), Z0
+	VBROADCASTSS shift+52(FP), Z1
+	CMPQ         CX, $0x40
 	JL           end2
 
 loop1:
+	VMOVUPS     (BX)(AX*4), Z2
+	VMOVUPS     64(BX)(AX*4), Z3
+	VMOVUPS     128(BX)(AX*4), Z4
+	VMOVUPS     192(BX)(AX*4), Z5
+	VFMADD213PS Z1, Z0, Z2
+	VFMADD213PS Z1, Z0, Z3
+	VFMADD213PS Z1, Z0, Z4
+	VFMADD213PS Z1, Z0, Z5
+	VMOVUPS     Z2, (DX)(AX*4)
+	VMOVUPS     Z3, 64(DX)(AX*4)
+	VMOVUPS     Z4, 128(DX)(AX*4)
+	VMOVUPS     Z5, 192(DX)(AX*4)
+	ADDQ        $0x40, AX
+	SUBQ        $0x40, CX
+	CMPQ        CX, $0x40
+	JGE         loop1
+
+end2:
+	CMPQ CX, $0x10
+	JL   end4
+
+loop3:
 	VMOVUPS     (BX)(AX*4), Z2
 	VFMADD213PS Z1, Z0, Z2
 	VMOVUPS     Z2, (DX)(AX*4)
 	ADDQ        $0x10, AX
 	SUBQ        $0x10, CX
 	CMPQ        CX, $0x10
-	JGE         loop1
+	JGE         loop3
 
-end2:
+end4:
 	CMPQ CX, $0x08
-	JL   end4
+	JL   end6
 
-loop3:
+loop5:
 	VMOVUPS     (BX)(AX*4), Y2
 	VFMADD213PS Y1, Y0, Y2
 	VMOVUPS     Y2, (DX)(AX*4)
 	ADDQ        $0x08, AX
 	SUBQ        $0x08, CX
 	CMPQ        CX, $0x08
-	JGE         loop3
+	JGE         loop5
 
-end4:
+end6:
 	CMPQ CX, $0x04
-	JL   end6
+	JL   end8
 
-loop5:
+loop7:
 	VMOVUPS     (BX)(AX*4), X2
 	VFMADD213PS X1, X0, X2
 	VMOVUPS     X2, (DX)(AX*4)
 	ADDQ        $0x04, AX
 	SUBQ        $0x04, CX
 	CMPQ        CX, $0x04
-	JGE         loop5
+	JGE         loop7
 
-end6:
+end8:
 	CMPQ CX, $0x01
-	JL   end8
+	JL   end10
 
-loop7:
+loop9:
 	VMOVSS      (BX)(AX*4), X2
 	VFMADD213PS X1, X0, X2
 	VMOVSS      X2, (DX)(AX*4)
 	ADDQ        $0x01, AX
 	SUBQ        $0x01, CX
 	CMPQ        CX, $0x01
-	JGE         loop7
+	JGE         loop9
 
-end8:
+end10:
 	VZEROUPPER
 	RET
 
 // func addScaledAVX512(dst []float32, x []float32, scale float32)
 // Requires: AVX, AVX512F, FMA3
 TEXT ·addScaledAVX512(SB), NOSPLIT, $0-52
-	VBROADCASTSS scale+48(FP), Z0
 	MOVQ         dst_len+8(FP), CX
 	XORQ         AX, AX
 	MOVQ         dst_base+0(FP), DX
-	MOVQ         dst_base+0(FP), BX
-	MOVQ         x_base+24(FP), SI
-	CMPQ         CX, $0x10
+	MOVQ         x_base+24(FP), BX
+	VBROADCASTSS scale+48(FP), Z0
+	CMPQ         CX, $0x40
 	JL           end2
 
 loop1:
 	VMOVUPS     (BX)(AX*4), Z1
-	VMOVUPS     (SI)(AX*4), Z2
-	VFMADD231PS Z0, Z2, Z1
-	VMOVUPS     Z1, (DX)(AX*4)
-	ADDQ        $0x10, AX
-	SUBQ        $0x10, CX
-	CMPQ        CX, $0x10
+	VMOVUPS     64(BX)(AX*4), Z2
+	VMOVUPS     128(BX)(AX*4), Z3
+	VMOVUPS     192(BX)(AX*4), Z4
+	VMOVUPS     (DX)(AX*4), Z5
+	VMOVUPS     64(DX)(AX*4), Z6
+	VMOVUPS     128(DX)(AX*4), Z7
+	VMOVUPS     192(DX)(AX*4), Z8
+	VFMADD231PS Z0, Z1, Z5
+	VFMADD231PS Z0, Z2, Z6
+	VFMADD231PS Z0, Z3, Z7
+	VFMADD231PS Z0, Z4, Z8
+	VMOVUPS     Z5, (DX)(AX*4)
+	VMOVUPS     Z6, 64(DX)(AX*4)
+	VMOVUPS     Z7, 128(DX)(AX*4)
+	VMOVUPS     Z8, 192(DX)(AX*4)
+	ADDQ        $0x40, AX
+	SUBQ        $0x40, CX
+	CMPQ        CX, $0x40
 	JGE         loop1
 
 end2:
-	CMPQ CX, $0x08
+	CMPQ CX, $0x10
 	JL   end4
 
 loop3:
-	VMOVUPS     (BX)(AX*4), Y1
-	VMOVUPS     (SI)(AX*4), Y2
-	VFMADD231PS Y0, Y2, Y1
-	VMOVUPS     Y1, (DX)(AX*4)
-	ADDQ        $0x08, AX
-	SUBQ        $0x08, CX
-	CMPQ        CX, $0x08
+	VMOVUPS     (BX)(AX*4), Z1
+	VMOVUPS     (DX)(AX*4), Z2
+	VFMADD231PS Z0, Z1, Z2
+	VMOVUPS     Z2, (DX)(AX*4)
+	ADDQ        $0x10, AX
+	SUBQ        $0x10, CX
+	CMPQ        CX, $0x10
 	JGE         loop3
 
 end4:
-	CMPQ CX, $0x04
+	CMPQ CX, $0x08
 	JL   end6
 
 loop5:
-	VMOVUPS     (BX)(AX*4), X1
-	VMOVUPS     (SI)(AX*4), X2
-	VFMADD231PS X0, X2, X1
-	VMOVUPS     X1, (DX)(AX*4)
-	ADDQ        $0x04, AX
-	SUBQ        $0x04, CX
-	CMPQ        CX, $0x04
+	VMOVUPS     (BX)(AX*4), Y1
+	VMOVUPS     (DX)(AX*4), Y2
+	VFMADD231PS Y0, Y1, Y2
+	VMOVUPS     Y2, (DX)(AX*4)
+	ADDQ        $0x08, AX
+	SUBQ        $0x08, CX
+	CMPQ        CX, $0x08
 	JGE         loop5
 
 end6:
-	CMPQ CX, $0x01
+	CMPQ CX, $0x04
 	JL   end8
 
 loop7:
-	VMOVSS      (BX)(AX*4), X1
-	VMOVSS      (SI)(AX*4), X2
-	VFMADD231PS X0, X2, X1
-	VMOVSS      X1, (DX)(AX*4)
-	ADDQ        $0x01, AX
-	SUBQ        $0x01, CX
-	CMPQ        CX, $0x01
+	VMOVUPS     (BX)(AX*4), X1
+	VMOVUPS     (DX)(AX*4), X2
+	VFMADD231PS X0, X1, X2
+	VMOVUPS     X2, (DX)(AX*4)
+	ADDQ        $0x04, AX
+	SUBQ        $0x04, CX
+	CMPQ        CX, $0x04
 	JGE         loop7
 
 end8:
+	CMPQ CX, $0x01
+	JL   end10
+
+loop9:
+	VMOVSS      (BX)(AX*4), X1
+	VMOVSS      (DX)(AX*4), X2
+	VFMADD231PS X0, X1, X2
+	VMOVSS      X2, (DX)(AX*4)
+	ADDQ        $0x01, AX
+	SUBQ        $0x01, CX
+	CMPQ        CX, $0x01
+	JGE         loop9
+
+end10:
 	VZEROUPPER
 	RET
 
@@ -1059,10 +1168,36 @@ TEXT ·mulAVX512(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), DX
 	MOVQ x_base+24(FP), BX
 	MOVQ y_base+48(FP), SI
-	CMPQ CX, $0x10
+	CMPQ CX, $0x40
 	JL   end2
 
 loop1:
+	VMOVUPS (BX)(AX*4), Z0
+	VMOVUPS 64(BX)(AX*4), Z1
+	VMOVUPS 128(BX)(AX*4), Z2
+	VMOVUPS 192(BX)(AX*4), Z3
+	VMOVUPS (SI)(AX*4), Z4
+	VMOVUPS 64(SI)(AX*4), Z5
+	VMOVUPS 128(SI)(AX*4), Z6
+	VMOVUPS 192(SI)(AX*4), Z7
+	VMULPS  Z0, Z4, Z0
+	VMULPS  Z1, Z5, Z1
+	VMULPS  Z2, Z6, Z2
+	VMULPS  Z3, Z7, Z3
+	VMOVUPS Z0, (DX)(AX*4)
+	VMOVUPS Z1, 64(DX)(AX*4)
+	VMOVUPS Z2, 128(DX)(AX*4)
+	VMOVUPS Z3, 192(DX)(AX*4)
+	ADDQ    $0x40, AX
+	SUBQ    $0x40, CX
+	CMPQ    CX, $0x40
+	JGE     loop1
+
+end2:
+	CMPQ CX, $0x10
+	JL   end4
+
+loop3:
 	VMOVUPS (BX)(AX*4), Z0
 	VMOVUPS (SI)(AX*4), Z1
 	VMULPS  Z0, Z1, Z0
@@ -1070,13 +1205,13 @@ loop1:
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
 	CMPQ    CX, $0x10
-	JGE     loop1
+	JGE     loop3
 
-end2:
+end4:
 	CMPQ CX, $0x08
-	JL   end4
+	JL   end6
 
-loop3:
+loop5:
 	VMOVUPS (BX)(AX*4), Y0
 	VMOVUPS (SI)(AX*4), Y1
 	VMULPS  Y0, Y1, Y0
@@ -1084,13 +1219,13 @@ loop3:
 	ADDQ    $0x08, AX
 	SUBQ    $0x08, CX
 	CMPQ    CX, $0x08
-	JGE     loop3
+	JGE     loop5
 
-end4:
+end6:
 	CMPQ CX, $0x04
-	JL   end6
+	JL   end8
 
-loop5:
+loop7:
 	VMOVUPS (BX)(AX*4), X0
 	VMOVUPS (SI)(AX*4), X1
 	VMULPS  X0, X1, X0
@@ -1098,13 +1233,13 @@ loop5:
 	ADDQ    $0x04, AX
 	SUBQ    $0x04, CX
 	CMPQ    CX, $0x04
-	JGE     loop5
+	JGE     loop7
 
-end6:
+end8:
 	CMPQ CX, $0x01
-	JL   end8
+	JL   end10
 
-loop7:
+loop9:
 	VMOVSS (BX)(AX*4), X0
 	VMOVSS (SI)(AX*4), X1
 	VMULPS X0, X1, X0
@@ -1112,9 +1247,9 @@ loop7:
 	ADDQ   $0x01, AX
 	SUBQ   $0x01, CX
 	CMPQ   CX, $0x01
-	JGE    loop7
+	JGE    loop9
 
-end8:
+end10:
 	VZEROUPPER
 	RET
 
@@ -1127,10 +1262,40 @@ TEXT ·mulAddAVX512(SB), NOSPLIT, $0-96
 	MOVQ x_base+24(FP), BX
 	MOVQ y_base+48(FP), SI
 	MOVQ z_base+72(FP), DI
-	CMPQ CX, $0x10
+	CMPQ CX, $0x40
 	JL   end2
 
 loop1:
+	VMOVUPS     (BX)(AX*4), Z0
+	VMOVUPS     64(BX)(AX*4), Z1
+	VMOVUPS     128(BX)(AX*4), Z2
+	VMOVUPS     192(BX)(AX*4), Z3
+	VMOVUPS     (SI)(AX*4), Z4
+	VMOVUPS     64(SI)(AX*4), Z5
+	VMOVUPS     128(SI)(AX*4), Z6
+	VMOVUPS     192(SI)(AX*4), Z7
+	VMOVUPS     (DI)(AX*4), Z8
+	VMOVUPS     64(DI)(AX*4), Z9
+	VMOVUPS     128(DI)(AX*4), Z10
+	VMOVUPS     192(DI)(AX*4), Z11
+	VFMADD231PS Z0, Z4, Z8
+	VFMADD231PS Z1, Z5, Z9
+	VFMADD231PS Z2, Z6, Z10
+	VFMADD231PS Z3, Z7, Z11
+	VMOVUPS     Z8, (DX)(AX*4)
+	VMOVUPS     Z9, 64(DX)(AX*4)
+	VMOVUPS     Z10, 128(DX)(AX*4)
+	VMOVUPS     Z11, 192(DX)(AX*4)
+	ADDQ        $0x40, AX
+	SUBQ        $0x40, CX
+	CMPQ        CX, $0x40
+	JGE         loop1
+
+end2:
+	CMPQ CX, $0x10
+	JL   end4
+
+loop3:
 	VMOVUPS     (BX)(AX*4), Z0
 	VMOVUPS     (SI)(AX*4), Z1
 	VMOVUPS     (DI)(AX*4), Z2
@@ -1139,13 +1304,13 @@ loop1:
 	ADDQ        $0x10, AX
 	SUBQ        $0x10, CX
 	CMPQ        CX, $0x10
-	JGE         loop1
+	JGE         loop3
 
-end2:
+end4:
 	CMPQ CX, $0x08
-	JL   end4
+	JL   end6
 
-loop3:
+loop5:
 	VMOVUPS     (BX)(AX*4), Y0
 	VMOVUPS     (SI)(AX*4), Y1
 	VMOVUPS     (DI)(AX*4), Y2
@@ -1154,13 +1319,13 @@ loop3:
 	ADDQ        $0x08, AX
 	SUBQ        $0x08, CX
 	CMPQ        CX, $0x08
-	JGE         loop3
+	JGE         loop5
 
-end4:
+end6:
 	CMPQ CX, $0x04
-	JL   end6
+	JL   end8
 
-loop5:
+loop7:
 	VMOVUPS     (BX)(AX*4), X0
 	VMOVUPS     (SI)(AX*4), X1
 	VMOVUPS     (DI)(AX*4), X2
@@ -1169,13 +1334,13 @@ loop5:
 	ADDQ        $0x04, AX
 	SUBQ        $0x04, CX
 	CMPQ        CX, $0x04
-	JGE         loop5
+	JGE         loop7
 
-end6:
+end8:
 	CMPQ CX, $0x01
-	JL   end8
+	JL   end10
 
-loop7:
+loop9:
 	VMOVSS      (BX)(AX*4), X0
 	VMOVSS      (SI)(AX*4), X1
 	VMOVSS      (DI)(AX*4), X2
@@ -1184,9 +1349,9 @@ loop7:
 	ADDQ        $0x01, AX
 	SUBQ        $0x01, CX
 	CMPQ        CX, $0x01
-	JGE         loop7
+	JGE         loop9
 
-end8:
+end10:
 	VZEROUPPER
 	RET
 
@@ -1199,149 +1364,221 @@ TEXT ·turnAVX512(SB), NOSPLIT, $0-96
 	MOVQ b_base+24(FP), BX
 	MOVQ cos_base+48(FP), SI
 	MOVQ sin_base+72(FP), DI
-	CMPQ CX, $0x10
+	CMPQ CX, $0x40
 	JL   end2
 
 loop1:
+	VMOVUPS      (DX)(AX*4), Z0
+	VMOVUPS      64(DX)(AX*4), Z1
+	VMOVUPS      128(DX)(AX*4), Z2
+	VMOVUPS      192(DX)(AX*4), Z3
+	VMOVUPS      (BX)(AX*4), Z4
+	VMOVUPS      64(BX)(AX*4), Z5
+	VMOVUPS      128(BX)(AX*4), Z6
+	VMOVUPS      192(BX)(AX*4), Z7
+	VMOVUPS      (SI)(AX*4), Z8
+	VMOVUPS      (DI)(AX*4), Z9
+	VMULPS       Z0, Z8, Z10
+	VFNMADD231PS Z4, Z9, Z10
+	VMULPS       Z4, Z8, Z4
+	VFMADD231PS  Z0, Z9, Z4
+	VMOVUPS      64(SI)(AX*4), Z0
+	VMOVUPS      64(DI)(AX*4), Z8
+	VMULPS       Z1, Z0, Z9
+	VFNMADD231PS Z5, Z8, Z9
+	VMULPS       Z5, Z0, Z5
+	VFMADD231PS  Z1, Z8, Z5
+	VMOVUPS      128(SI)(AX*4), Z0
+	VMOVUPS      128(DI)(AX*4), Z1
+	VMULPS       Z2, Z0, Z8
+	VFNMADD231PS Z6, Z1, Z8
+	VMULPS       Z6, Z0, Z6
+	VFMADD231PS  Z2, Z1, Z6
+	VMOVUPS      192(SI)(AX*4), Z0
+	VMOVUPS      192(DI)(AX*4), Z1
+	VMULPS       Z3, Z0, Z2
+	VFNMADD231PS Z7, Z1, Z2
+	VMULPS       Z7, Z0, Z7
+	VFMADD231PS  Z3, Z1, Z7
+	VMOVUPS      Z10, (DX)(AX*4)
+	VMOVUPS      Z9, 64(DX)(AX*4)
+	VMOVUPS      Z8, 128(DX)(AX*4)
+	VMOVUPS      Z2, 192(DX)(AX*4)
+	VMOVUPS      Z4, (BX)(AX*4)
+	VMOVUPS      Z5, 64(BX)(AX*4)
+	VMOVUPS      Z6, 128(BX)(AX*4)
+	VMOVUPS      Z7, 192(BX)(AX*4)
+	ADDQ         $0x40, AX
+	SUBQ         $0x40, CX
+	CMPQ         CX, $0x40
+	JGE          loop1
+
+end2:
+	CMPQ CX, $0x10
+	JL   end4
+
+loop3:
 	VMOVUPS      (DX)(AX*4), Z0
 	VMOVUPS      (BX)(AX*4), Z1
 	VMOVUPS      (SI)(AX*4), Z2
 	VMOVUPS      (DI)(AX*4), Z3
 	VMULPS       Z0, Z2, Z4
-	VMULPS       Z1, Z2, Z2
 	VFNMADD231PS Z1, Z3, Z4
-	VFMADD231PS  Z0, Z3, Z2
+	VMULPS       Z1, Z2, Z1
+	VFMADD231PS  Z0, Z3, Z1
 	VMOVUPS      Z4, (DX)(AX*4)
-	VMOVUPS      Z2, (BX)(AX*4)
+	VMOVUPS      Z1, (BX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
 	CMPQ         CX, $0x10
-	JGE          loop1
+	JGE          loop3
 
-end2:
+end4:
 	CMPQ CX, $0x08
-	JL   end4
+	JL   end6
 
-loop3:
+loop5:
 	VMOVUPS      (DX)(AX*4), Y0
 	VMOVUPS      (BX)(AX*4), Y1
 	VMOVUPS      (SI)(AX*4), Y2
 	VMOVUPS      (DI)(AX*4), Y3
 	VMULPS       Y0, Y2, Y4
-	VMULPS       Y1, Y2, Y2
 	VFNMADD231PS Y1, Y3, Y4
-	VFMADD231PS  Y0, Y3, Y2
+	VMULPS       Y1, Y2, Y1
+	VFMADD231PS  Y0, Y3, Y1
 	VMOVUPS      Y4, (DX)(AX*4)
-	VMOVUPS      Y2, (BX)(AX*4)
+	VMOVUPS      Y1, (BX)(AX*4)
 	ADDQ         $0x08, AX
 	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          loop3
+	JGE          loop5
 
-end4:
+end6:
 	CMPQ CX, $0x04
-	JL   end6
+	JL   end8
 
-loop5:
+loop7:
 	VMOVUPS      (DX)(AX*4), X0
 	VMOVUPS      (BX)(AX*4), X1
 	VMOVUPS      (SI)(AX*4), X2
 	VMOVUPS      (DI)(AX*4), X3
 	VMULPS       X0, X2, X4
-	VMULPS       X1, X2, X2
 	VFNMADD231PS X1, X3, X4
-	VFMADD231PS  X0, X3, X2
+	VMULPS       X1, X2, X1
+	VFMADD231PS  X0, X3, X1
 	VMOVUPS      X4, (DX)(AX*4)
-	VMOVUPS      X2, (BX)(AX*4)
+	VMOVUPS      X1, (BX)(AX*4)
 	ADDQ         $0x04, AX
 	SUBQ         $0x04, CX
 	CMPQ         CX, $0x04
-	JGE          loop5
+	JGE          loop7
 
-end6:
+end8:
 	CMPQ CX, $0x01
-	JL   end8
+	JL   end10
 
-loop7:
+loop9:
 	VMOVSS       (DX)(AX*4), X0
 	VMOVSS       (BX)(AX*4), X1
 	VMOVSS       (SI)(AX*4), X2
 	VMOVSS       (DI)(AX*4), X3
 	VMULPS       X0, X2, X4
-	VMULPS       X1, X2, X2
 	VFNMADD231PS X1, X3, X4
-	VFMADD231PS  X0, X3, X2
+	VMULPS       X1, X2, X1
+	VFMADD231PS  X0, X3, X1
 	VMOVSS       X4, (DX)(AX*4)
-	VMOVSS       X2, (BX)(AX*4)
+	VMOVSS       X1, (BX)(AX*4)
 	ADDQ         $0x01, AX
 	SUBQ         $0x01, CX
 	CMPQ         CX, $0x01
-	JGE          loop7
+	JGE          loop9
 
-end8:
+end10:
 	VZEROUPPER
 	RET
 
 // func reluAVX512(dst []float32, x []float32)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·reluAVX512(SB), NOSPLIT, $0-48
-	VXORPS Z0, Z0, Z0
 	MOVQ   dst_len+8(FP), CX
 	XORQ   AX, AX
 	MOVQ   dst_base+0(FP), DX
 	MOVQ   x_base+24(FP), BX
-	CMPQ   CX, $0x10
+	VXORPS Z0, Z0, Z0
+	CMPQ   CX, $0x40
 	JL     end2
 
 loop1:
+	VMOVUPS (BX)(AX*4), Z1
+	VMOVUPS 64(BX)(AX*4), Z2
+	VMOVUPS 128(BX)(AX*4), Z3
+	VMOVUPS 192(BX)(AX*4), Z4
+	VMAXPS  Z1, Z0, Z1
+	VMAXPS  Z2, Z0, Z2
+	VMAXPS  Z3, Z0, Z3
+	VMAXPS  Z4, Z0, Z4
+	VMOVUPS Z1, (DX)(AX*4)
+	VMOVUPS Z2, 64(DX)(AX*4)
+	VMOVUPS Z3, 128(DX)(AX*4)
+	VMOVUPS Z4, 192(DX)(AX*4)
+	ADDQ    $0x40, AX
+	SUBQ    $0x40, CX
+	CMPQ    CX, $0x40
+	JGE     loop1
+
+end2:
+	CMPQ CX, $0x10
+	JL   end4
+
+loop3:
 	VMOVUPS (BX)(AX*4), Z1
 	VMAXPS  Z1, Z0, Z1
 	VMOVUPS Z1, (DX)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
 	CMPQ    CX, $0x10
-	JGE     loop1
+	JGE     loop3
 
-end2:
+end4:
 	CMPQ CX, $0x08
-	JL   end4
+	JL   end6
 
-loop3:
+loop5:
 	VMOVUPS (BX)(AX*4), Y1
 	VMAXPS  Y1, Y0, Y1
 	VMOVUPS Y1, (DX)(AX*4)
 	ADDQ    $0x08, AX
 	SUBQ    $0x08, CX
 	CMPQ    CX, $0x08
-	JGE     loop3
+	JGE     loop5
 
-end4:
+end6:
 	CMPQ CX, $0x04
-	JL   end6
+	JL   end8
 
-loop5:
+loop7:
 	VMOVUPS (BX)(AX*4), X1
 	VMAXPS  X1, X0, X1
 	VMOVUPS X1, (DX)(AX*4)
 	ADDQ    $0x04, AX
 	SUBQ    $0x04, CX
 	CMPQ    CX, $0x04
-	JGE     loop5
+	JGE     loop7
 
-end6:
+end8:
 	CMPQ CX, $0x01
-	JL   end8
+	JL   end10
 
-loop7:
+loop9:
 	VMOVSS (BX)(AX*4), X1
 	VMAXPS X1, X0, X1
 	VMOVSS X1, (DX)(AX*4)
 	ADDQ   $0x01, AX
 	SUBQ   $0x01, CX
 	CMPQ   CX, $0x01
-	JGE    loop7
+	JGE    loop9
 
-end8:
+end10:
 	VZEROUPPER
 	RET
 
@@ -1353,194 +1590,320 @@ TEXT ·swishAVX512(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), DX
 	MOVQ x_base+24(FP), BX
 	MOVQ gate_base+48(FP), SI
-	CMPQ CX, $0x10
+	CMPQ CX, $0x40
 	JL   end2
 
 loop1:
-	VMOVUPS      (BX)(AX*4), Z0
-	VMOVUPS      (SI)(AX*4), Z1
-	VBROADCASTSS constants<>+0(SB), Z2
-	VMULPS       Z1, Z2, Z1
-	VBROADCASTSS constants<>+4(SB), Z2
-	VMINPS       Z1, Z2, Z1
-	VBROADCASTSS constants<>+8(SB), Z2
-	VMAXPS       Z1, Z2, Z1
-	VBROADCASTSS constants<>+12(SB), Z2
-	VBROADCASTSS constants<>+16(SB), Z3
-	VFMADD213PS  Z3, Z1, Z2
-	VSUBPS       Z3, Z2, Z3
-	VBROADCASTSS constants<>+20(SB), Z4
-	VFNMADD231PS Z4, Z3, Z1
-	VBROADCASTSS constants<>+24(SB), Z4
-	VFNMADD231PS Z4, Z3, Z1
+	VMOVUPS      (SI)(AX*4), Z0
+	VMOVUPS      64(SI)(AX*4), Z1
+	VMOVUPS      128(SI)(AX*4), Z2
+	VMOVUPS      192(SI)(AX*4), Z3
+	VBROADCASTSS constants<>+0(SB), Z4
+	VMULPS       Z0, Z4, Z0
+	VMULPS       Z1, Z4, Z1
+	VMULPS       Z2, Z4, Z2
+	VMULPS       Z3, Z4, Z3
+	VBROADCASTSS constants<>+4(SB), Z4
+	VMINPS       Z0, Z4, Z0
+	VMINPS       Z1, Z4, Z1
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
+	VBROADCASTSS constants<>+8(SB), Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMAXPS       Z3, Z4, Z3
+	VBROADCASTSS constants<>+12(SB), Z4
+	VBROADCASTSS constants<>+16(SB), Z5
+	VMOVAPS      Z5, Z6
+	VMOVAPS      Z5, Z7
+	VMOVAPS      Z5, Z8
+	VMOVAPS      Z5, Z5
+	VFMADD213PS  Z4, Z0, Z6
+	VFMADD213PS  Z4, Z1, Z7
+	VFMADD213PS  Z4, Z2, Z8
+	VFMADD213PS  Z4, Z3, Z5
+	VSUBPS       Z4, Z6, Z9
+	VSUBPS       Z4, Z7, Z10
+	VSUBPS       Z4, Z8, Z11
+	VSUBPS       Z4, Z5, Z4
+	VBROADCASTSS constants<>+20(SB), Z12
+	VFNMADD231PS Z12, Z9, Z0
+	VFNMADD231PS Z12, Z10, Z1
+	VFNMADD231PS Z12, Z11, Z2
+	VFNMADD231PS Z12, Z4, Z3
+	VBROADCASTSS constants<>+24(SB), Z12
+	VFNMADD231PS Z12, Z9, Z0
+	VFNMADD231PS Z12, Z10, Z1
+	VFNMADD231PS Z12, Z11, Z2
+	VFNMADD231PS Z12, Z4, Z3
+	VPSLLD       $0x17, Z6, Z6
+	VPSLLD       $0x17, Z7, Z7
+	VPSLLD       $0x17, Z8, Z8
+	VPSLLD       $0x17, Z5, Z5
+	VBROADCASTSS constants<>+28(SB), Z4
+	VMOVAPS      Z4, Z9
+	VMOVAPS      Z4, Z10
+	VMOVAPS      Z4, Z11
+	VMOVAPS      Z4, Z4
+	VBROADCASTSS constants<>+32(SB), Z12
+	VFMADD213PS  Z12, Z0, Z9
+	VFMADD213PS  Z12, Z1, Z10
+	VFMADD213PS  Z12, Z2, Z11
+	VFMADD213PS  Z12, Z3, Z4
+	VBROADCASTSS constants<>+36(SB), Z12
+	VFMADD213PS  Z12, Z0, Z9
+	VFMADD213PS  Z12, Z1, Z10
+	VFMADD213PS  Z12, Z2, Z11
+	VFMADD213PS  Z12, Z3, Z4
+	VBROADCASTSS constants<>+40(SB), Z12
+	VFMADD213PS  Z12, Z0, Z9
+	VFMADD213PS  Z12, Z1, Z10
+	VFMADD213PS  Z12, Z2, Z11
+	VFMADD213PS  Z12, Z3, Z4
+	VBROADCASTSS constants<>+44(SB), Z12
+	VFMADD213PS  Z12, Z0, Z9
+	VFMADD213PS  Z12, Z1, Z10
+	VFMADD213PS  Z12, Z2, Z11
+	VFMADD213PS  Z12, Z3, Z4
+	VBROADCASTSS constants<>+48(SB), Z12
+	VFMADD213PS  Z12, Z0, Z9
+	VFMADD213PS  Z12, Z1, Z10
+	VFMADD213PS  Z12, Z2, Z11
+	VFMADD213PS  Z12, Z3, Z4
+	VBROADCASTSS constants<>+52(SB), Z12
+	VFMADD213PS  Z12, Z0, Z9
+	VFMADD213PS  Z12, Z1, Z10
+	VFMADD213PS  Z12, Z2, Z11
+	VFMADD213PS  Z12, Z3, Z4
+	VBROADCASTSS constants<>+52(SB), Z12
+	VFMADD213PS  Z12, Z0, Z9
+	VFMADD213PS  Z12, Z1, Z10
+	VFMADD213PS  Z12, Z2, Z11
+	VFMADD213PS  Z12, Z3, Z4
+	VMULPS       Z6, Z9, Z0
+	VMULPS       Z7, Z10, Z1
+	VMULPS       Z8, Z11, Z2
+	VMULPS       Z5, Z4, Z3
+	VBROADCASTSS constants<>+52(SB), Z4
+	VADDPS       Z0, Z4, Z0
+	VADDPS       Z1, Z4, Z1
+	VADDPS       Z2, Z4, Z2
+	VADDPS       Z3, Z4, Z3
+	VMOVUPS      (BX)(AX*4), Z4
+	VMOVUPS      64(BX)(AX*4), Z5
+	VMOVUPS      128(BX)(AX*4), Z6
+	VMOVUPS      192(BX)(AX*4), Z7
+	VDIVPS       Z0, Z4, Z0
+	VDIVPS       Z1, Z5, Z1
+	VDIVPS       Z2, Z6, Z2
+	VDIVPS       Z3, Z7, Z3
+	VMOVUPS      Z0, (DX)(AX*4)
+	VMOVUPS      Z1, 64(DX)(AX*4)
+	VMOVUPS      Z2, 128(DX)(AX*4)
+	VMOVUPS      Z3, 192(DX)(AX*4)
+	ADDQ         $0x40, AX
+	SUBQ         $0x40, CX
+	CMPQ         CX, $0x40
+	JGE          loop1
+
+end2:
+	CMPQ CX, $0x10
+	JL   end4
+
+loop3:
+	VMOVUPS      (SI)(AX*4), Z0
+	VBROADCASTSS constants<>+0(SB), Z1
+	VMULPS       Z0, Z1, Z0
+	VBROADCASTSS constants<>+4(SB), Z1
+	VMINPS       Z0, Z1, Z0
+	VBROADCASTSS constants<>+8(SB), Z1
+	VMAXPS       Z0, Z1, Z0
+	VBROADCASTSS constants<>+12(SB), Z1
+	VBROADCASTSS constants<>+16(SB), Z2
+	VMOVAPS      Z2, Z2
+	VFMADD213PS  Z1, Z0, Z2
+	VSUBPS       Z1, Z2, Z1
+	VBROADCASTSS constants<>+20(SB), Z3
+	VFNMADD231PS Z3, Z1, Z0
+	VBROADCASTSS constants<>+24(SB), Z3
+	VFNMADD231PS Z3, Z1, Z0
 	VPSLLD       $0x17, Z2, Z2
-	VBROADCASTSS constants<>+28(SB), Z3
-	VBROADCASTSS constants<>+32(SB), Z4
-	VFMADD213PS  Z4, Z1, Z3
-	VBROADCASTSS constants<>+36(SB), Z4
-	VFMADD213PS  Z4, Z1, Z3
-	VBROADCASTSS constants<>+40(SB), Z4
-	VFMADD213PS  Z4, Z1, Z3
-	VBROADCASTSS constants<>+44(SB), Z4
-	VFMADD213PS  Z4, Z1, Z3
-	VBROADCASTSS constants<>+48(SB), Z4
-	VFMADD213PS  Z4, Z1, Z3
-	VBROADCASTSS constants<>+52(SB), Z4
-	VFMADD213PS  Z4, Z1, Z3
-	VBROADCASTSS constants<>+52(SB), Z4
-	VFMADD213PS  Z4, Z1, Z3
-	VMULPS       Z2, Z3, Z1
-	VBROADCASTSS constants<>+52(SB), Z2
-	VADDPS       Z2, Z1, Z1
-	VDIVPS       Z1, Z0, Z0
+	VBROADCASTSS constants<>+28(SB), Z1
+	VMOVAPS      Z1, Z1
+	VBROADCASTSS constants<>+32(SB), Z3
+	VFMADD213PS  Z3, Z0, Z1
+	VBROADCASTSS constants<>+36(SB), Z3
+	VFMADD213PS  Z3, Z0, Z1
+	VBROADCASTSS constants<>+40(SB), Z3
+	VFMADD213PS  Z3, Z0, Z1
+	VBROADCASTSS constants<>+44(SB), Z3
+	VFMADD213PS  Z3, Z0, Z1
+	VBROADCASTSS constants<>+48(SB), Z3
+	VFMADD213PS  Z3, Z0, Z1
+	VBROADCASTSS constants<>+52(SB), Z3
+	VFMADD213PS  Z3, Z0, Z1
+	VBROADCASTSS constants<>+52(SB), Z3
+	VFMADD213PS  Z3, Z0, Z1
+	VMULPS       Z2, Z1, Z0
+	VBROADCASTSS constants<>+52(SB), Z1
+	VADDPS       Z0, Z1, Z0
+	VMOVUPS      (BX)(AX*4), Z1
+	VDIVPS       Z0, Z1, Z0
 	VMOVUPS      Z0, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
 	CMPQ         CX, $0x10
-	JGE          loop1
+	JGE          loop3
 
-end2:
+end4:
 	CMPQ CX, $0x08
-	JL   end4
+	JL   end6
 
-loop3:
-	VMOVUPS      (BX)(AX*4), Y0
-	VMOVUPS      (SI)(AX*4), Y1
-	VBROADCASTSS constants<>+0(SB), Y2
-	VMULPS       Y1, Y2, Y1
-	VBROADCASTSS constants<>+4(SB), Y2
-	VMINPS       Y1, Y2, Y1
-	VBROADCASTSS constants<>+8(SB), Y2
-	VMAXPS       Y1, Y2, Y1
-	VBROADCASTSS constants<>+12(SB), Y2
-	VBROADCASTSS constants<>+16(SB), Y3
-	VFMADD213PS  Y3, Y1, Y2
-	VSUBPS       Y3, Y2, Y3
-	VBROADCASTSS constants<>+20(SB), Y4
-	VFNMADD231PS Y4, Y3, Y1
-	VBROADCASTSS constants<>+24(SB), Y4
-	VFNMADD231PS Y4, Y3, Y1
+loop5:
+	VMOVUPS      (SI)(AX*4), Y0
+	VBROADCASTSS constants<>+0(SB), Y1
+	VMULPS       Y0, Y1, Y0
+	VBROADCASTSS constants<>+4(SB), Y1
+	VMINPS       Y0, Y1, Y0
+	VBROADCASTSS constants<>+8(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VBROADCASTSS constants<>+12(SB), Y1
+	VBROADCASTSS constants<>+16(SB), Y2
+	VMOVAPS      Y2, Y2
+	VFMADD213PS  Y1, Y0, Y2
+	VSUBPS       Y1, Y2, Y1
+	VBROADCASTSS constants<>+20(SB), Y3
+	VFNMADD231PS Y3, Y1, Y0
+	VBROADCASTSS constants<>+24(SB), Y3
+	VFNMADD231PS Y3, Y1, Y0
 	VPSLLD       $0x17, Y2, Y2
-	VBROADCASTSS constants<>+28(SB), Y3
-	VBROADCASTSS constants<>+32(SB), Y4
-	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS constants<>+36(SB), Y4
-	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS constants<>+40(SB), Y4
-	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS constants<>+44(SB), Y4
-	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS constants<>+48(SB), Y4
-	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS constants<>+52(SB), Y4
-	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS constants<>+52(SB), Y4
-	VFMADD213PS  Y4, Y1, Y3
-	VMULPS       Y2, Y3, Y1
-	VBROADCASTSS constants<>+52(SB), Y2
-	VADDPS       Y2, Y1, Y1
-	VDIVPS       Y1, Y0, Y0
+	VBROADCASTSS constants<>+28(SB), Y1
+	VMOVAPS      Y1, Y1
+	VBROADCASTSS constants<>+32(SB), Y3
+	VFMADD213PS  Y3, Y0, Y1
+	VBROADCASTSS constants<>+36(SB), Y3
+	VFMADD213PS  Y3, Y0, Y1
+	VBROADCASTSS constants<>+40(SB), Y3
+	VFMADD213PS  Y3, Y0, Y1
+	VBROADCASTSS constants<>+44(SB), Y3
+	VFMADD213PS  Y3, Y0, Y1
+	VBROADCASTSS constants<>+48(SB), Y3
+	VFMADD213PS  Y3, Y0, Y1
+	VBROADCASTSS constants<>+52(SB), Y3
+	VFMADD213PS  Y3, Y0, Y1
+	VBROADCASTSS constants<>+52(SB), Y3
+	VFMADD213PS  Y3, Y0, Y1
+	VMULPS       Y2, Y1, Y0
+	VBROADCASTSS constants<>+52(SB), Y1
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      (BX)(AX*4), Y1
+	VDIVPS       Y0, Y1, Y0
 	VMOVUPS      Y0, (DX)(AX*4)
 	ADDQ         $0x08, AX
 	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          loop3
+	JGE          loop5
 
-end4:
+end6:
 	CMPQ CX, $0x04
-	JL   end6
+	JL   end8
 
-loop5:
-	VMOVUPS      (BX)(AX*4), X0
-	VMOVUPS      (SI)(AX*4), X1
-	VBROADCASTSS constants<>+0(SB), X2
-	VMULPS       X1, X2, X1
-	VBROADCASTSS constants<>+4(SB), X2
-	VMINPS       X1, X2, X1
-	VBROADCASTSS constants<>+8(SB), X2
-	VMAXPS       X1, X2, X1
-	VBROADCASTSS constants<>+12(SB), X2
-	VBROADCASTSS constants<>+16(SB), X3
-	VFMADD213PS  X3, X1, X2
-	VSUBPS       X3, X2, X3
-	VBROADCASTSS constants<>+20(SB), X4
-	VFNMADD231PS X4, X3, X1
-	VBROADCASTSS constants<>+24(SB), X4
-	VFNMADD231PS X4, X3, X1
+loop7:
+	VMOVUPS      (SI)(AX*4), X0
+	VBROADCASTSS constants<>+0(SB), X1
+	VMULPS       X0, X1, X0
+	VBROADCASTSS constants<>+4(SB), X1
+	VMINPS       X0, X1, X0
+	VBROADCASTSS constants<>+8(SB), X1
+	VMAXPS       X0, X1, X0
+	VBROADCASTSS constants<>+12(SB), X1
+	VBROADCASTSS constants<>+16(SB), X2
+	VMOVAPS      X2, X2
+	VFMADD213PS  X1, X0, X2
+	VSUBPS       X1, X2, X1
+	VBROADCASTSS constants<>+20(SB), X3
+	VFNMADD231PS X3, X1, X0
+	VBROADCASTSS constants<>+24(SB), X3
+	VFNMADD231PS X3, X1, X0
 	VPSLLD       $0x17, X2, X2
-	VBROADCASTSS constants<>+28(SB), X3
-	VBROADCASTSS constants<>+32(SB), X4
-	VFMADD213PS  X4, X1, X3
-	VBROADCASTSS constants<>+36(SB), X4
-	VFMADD213PS  X4, X1, X3
-	VBROADCASTSS constants<>+40(SB), X4
-	VFMADD213PS  X4, X1, X3
-	VBROADCASTSS constants<>+44(SB), X4
-	VFMADD213PS  X4, X1, X3
-	VBROADCASTSS constants<>+48(SB), X4
-	VFMADD213PS  X4, X1, X3
-	VBROADCASTSS constants<>+52(SB), X4
-	VFMADD213PS  X4, X1, X3
-	VBROADCASTSS constants<>+52(SB), X4
-	VFMADD213PS  X4, X1, X3
-	VMULPS       X2, X3, X1
-	VBROADCASTSS constants<>+52(SB), X2
-	VADDPS       X2, X1, X1
-	VDIVPS       X1, X0, X0
+	VBROADCASTSS constants<>+28(SB), X1
+	VMOVAPS      X1, X1
+	VBROADCASTSS constants<>+32(SB), X3
+	VFMADD213PS  X3, X0, X1
+	VBROADCASTSS constants<>+36(SB), X3
+	VFMADD213PS  X3, X0, X1
+	VBROADCASTSS constants<>+40(SB), X3
+	VFMADD213PS  X3, X0, X1
+	VBROADCASTSS constants<>+44(SB), X3
+	VFMADD213PS  X3, X0, X1
+	VBROADCASTSS constants<>+48(SB), X3
+	VFMADD213PS  X3, X0, X1
+	VBROADCASTSS constants<>+52(SB), X3
+	VFMADD213PS  X3, X0, X1
+	VBROADCASTSS constants<>+52(SB), X3
+	VFMADD213PS  X3, X0, X1
+	VMULPS       X2, X1, X0
+	VBROADCASTSS constants<>+52(SB), X1
+	VADDPS       X0, X1, X0
+	VMOVUPS      (BX)(AX*4), X1
+	VDIVPS       X0, X1, X0
 	VMOVUPS      X0, (DX)(AX*4)
 	ADDQ         $0x04, AX
 	SUBQ         $0x04, CX
 	CMPQ         CX, $0x04
-	JGE          loop5
+	JGE          loop7
 
-end6:
+end8:
 	CMPQ CX, $0x01
-	JL   end8
+	JL   end10
 
-loop7:
-	VMOVSS       (BX)(AX*4), X0
-	VMOVSS       (SI)(AX*4), X1
-	VBROADCASTSS constants<>+0(SB), X2
-	VMULPS       X1, X2, X1
-	VBROADCASTSS constants<>+4(SB), X2
-	VMINPS       X1, X2, X1
-	VBROADCASTSS constants<>+8(SB), X2
-	VMAXPS       X1, X2, X1
-	VBROADCASTSS constants<>+12(SB), X2
-	VBROADCASTSS constants<>+16(SB), X3
-	VFMADD213PS  X3, X1, X2
-	VSUBPS       X3, X2, X3
-	VBROADCASTSS constants<>+20(SB), X4
-	VFNMADD231PS X4, X3, X1
-	VBROADCASTSS constants<>+24(SB), X4
-	VFNMADD231PS X4, X3, X1
+loop9:
+	VMOVSS       (SI)(AX*4), X0
+	VBROADCASTSS constants<>+0(SB), X1
+	VMULPS       X0, X1, X0
+	VBROADCASTSS constants<>+4(SB), X1
+	VMINPS       X0, X1, X0
+	VBROADCASTSS constants<>+8(SB), X1
+	VMAXPS       X0, X1, X0
+	VBROADCASTSS constants<>+12(SB), X1
+	VBROADCASTSS constants<>+16(SB), X2
+	VMOVAPS      X2, X2
+	VFMADD213PS  X1, X0, X2
+	VSUBPS       X1, X2, X1
+	VBROADCASTSS constants<>+20(SB), X3
+	VFNMADD231PS X3, X1, X0
+	VBROADCASTSS constants<>+24(SB), X3
+	VFNMADD231PS X3, X1, X0
 	VPSLLD       $0x17, X2, X2
-	VBROADCASTSS constants<>+28(SB), X3
-	VBROADCASTSS constants<>+32(SB), X4
-	VFMADD213PS  X4, X1, X3
-	VBROADCASTSS constants<>+36(SB), X4
-	VFMADD213PS  X4, X1, X3
-	VBROADCASTSS constants<>+40(SB), X4
-	VFMADD213PS  X4, X1, X3
-	VBROADCASTSS constants<>+44(SB), X4
-	VFMADD213PS  X4, X1, X3
-	VBROADCASTSS constants<>+48(SB), X4
-	VFMADD213PS  X4, X1, X3
-	VBROADCASTSS constants<>+52(SB), X4
-	VFMADD213PS  X4, X1, X3
-	VBROADCASTSS constants<>+52(SB), X4
-	VFMADD213PS  X4, X1, X3
-	VMULPS       X2, X3, X1
-	VBROADCASTSS constants<>+52(SB), X2
-	VADDPS       X2, X1, X1
-	VDIVPS       X1, X0, X0
+	VBROADCASTSS constants<>+28(SB), X1
+	VMOVAPS      X1, X1
+	VBROADCASTSS constants<>+32(SB), X3
+	VFMADD213PS  X3, X0, X1
+	VBROADCASTSS constants<>+36(SB), X3
+	VFMADD213PS  X3, X0, X1
+	VBROADCASTSS constants<>+40(SB), X3
+	VFMADD213PS  X3, X0, X1
+	VBROADCASTSS constants<>+44(SB), X3
+	VFMADD213PS  X3, X0, X1
+	VBROADCASTSS constants<>+48(SB), X3
+	VFMADD213PS  X3, X0, X1
+	VBROADCASTSS constants<>+52(SB), X3
+	VFMADD213PS  X3, X0, X1
+	VBROADCASTSS constants<>+52(SB), X3
+	VFMADD213PS  X3, X0, X1
+	VMULPS       X2, X1, X0
+	VBROADCASTSS constants<>+52(SB), X1
+	VADDPS       X0, X1, X0
+	VMOVSS       (BX)(AX*4), X1
+	VDIVPS       X0, X1, X0
 	VMOVSS       X0, (DX)(AX*4)
 	ADDQ         $0x01, AX
 	SUBQ         $0x01, CX
 	CMPQ         CX, $0x01
-	JGE          loop7
+	JGE          loop9
 
-end8:
+end10:
 	VZEROUPPER
 	RET
 
@@ -1553,232 +1916,379 @@ TEXT ·snakeAVX512(SB), NOSPLIT, $0-96
 	MOVQ x_base+24(FP), BX
 	MOVQ frequency_base+48(FP), SI
 	MOVQ gain_base+72(FP), DI
-	CMPQ CX, $0x10
+	CMPQ CX, $0x40
 	JL   end2
 
 loop1:
-	VMOVUPS      (BX)(AX*4), Z0
-	VMOVUPS      (SI)(AX*4), Z1
-	VMOVUPS      (DI)(AX*4), Z2
-	VMULPS       Z1, Z0, Z1
-	VBROADCASTSS constants<>+56(SB), Z3
-	VBROADCASTSS constants<>+16(SB), Z4
-	VFMADD213PS  Z4, Z1, Z3
-	VSUBPS       Z4, Z3, Z3
-	VBROADCASTSS constants<>+60(SB), Z4
-	VFNMADD231PS Z4, Z3, Z1
-	VBROADCASTSS constants<>+64(SB), Z4
-	VFNMADD231PS Z4, Z3, Z1
-	VMULPS       Z1, Z1, Z3
-	VBROADCASTSS constants<>+68(SB), Z4
-	VBROADCASTSS constants<>+72(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+76(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+80(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+36(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+84(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+52(SB), Z5
-	VFMADD213PS  Z5, Z3, Z4
-	VMULPS       Z1, Z4, Z1
+	VMOVUPS      (SI)(AX*4), Z0
+	VMOVUPS      64(SI)(AX*4), Z1
+	VMOVUPS      128(SI)(AX*4), Z2
+	VMOVUPS      192(SI)(AX*4), Z3
+	VMOVUPS      (BX)(AX*4), Z4
+	VMOVUPS      64(BX)(AX*4), Z5
+	VMOVUPS      128(BX)(AX*4), Z6
+	VMOVUPS      192(BX)(AX*4), Z7
+	VMULPS       Z0, Z4, Z0
+	VMULPS       Z1, Z5, Z1
+	VMULPS       Z2, Z6, Z2
+	VMULPS       Z3, Z7, Z3
+	VBROADCASTSS constants<>+12(SB), Z4
+	VBROADCASTSS constants<>+56(SB), Z5
+	VMOVAPS      Z5, Z6
+	VMOVAPS      Z5, Z7
+	VMOVAPS      Z5, Z8
+	VMOVAPS      Z5, Z5
+	VFMADD213PS  Z4, Z0, Z6
+	VFMADD213PS  Z4, Z1, Z7
+	VFMADD213PS  Z4, Z2, Z8
+	VFMADD213PS  Z4, Z3, Z5
+	VSUBPS       Z4, Z6, Z6
+	VSUBPS       Z4, Z7, Z7
+	VSUBPS       Z4, Z8, Z8
+	VSUBPS       Z4, Z5, Z4
+	VBROADCASTSS constants<>+60(SB), Z5
+	VFNMADD231PS Z5, Z6, Z0
+	VFNMADD231PS Z5, Z7, Z1
+	VFNMADD231PS Z5, Z8, Z2
+	VFNMADD231PS Z5, Z4, Z3
+	VBROADCASTSS constants<>+64(SB), Z5
+	VFNMADD231PS Z5, Z6, Z0
+	VFNMADD231PS Z5, Z7, Z1
+	VFNMADD231PS Z5, Z8, Z2
+	VFNMADD231PS Z5, Z4, Z3
+	VMULPS       Z0, Z0, Z4
+	VMULPS       Z1, Z1, Z5
+	VMULPS       Z2, Z2, Z6
+	VMULPS       Z3, Z3, Z7
+	VBROADCASTSS constants<>+68(SB), Z8
+	VMOVAPS      Z8, Z9
+	VMOVAPS      Z8, Z10
+	VMOVAPS      Z8, Z11
+	VMOVAPS      Z8, Z8
+	VBROADCASTSS constants<>+72(SB), Z12
+	VFMADD213PS  Z12, Z4, Z9
+	VFMADD213PS  Z12, Z5, Z10
+	VFMADD213PS  Z12, Z6, Z11
+	VFMADD213PS  Z12, Z7, Z8
+	VBROADCASTSS constants<>+76(SB), Z12
+	VFMADD213PS  Z12, Z4, Z9
+	VFMADD213PS  Z12, Z5, Z10
+	VFMADD213PS  Z12, Z6, Z11
+	VFMADD213PS  Z12, Z7, Z8
+	VBROADCASTSS constants<>+80(SB), Z12
+	VFMADD213PS  Z12, Z4, Z9
+	VFMADD213PS  Z12, Z5, Z10
+	VFMADD213PS  Z12, Z6, Z11
+	VFMADD213PS  Z12, Z7, Z8
+	VBROADCASTSS constants<>+36(SB), Z12
+	VFMADD213PS  Z12, Z4, Z9
+	VFMADD213PS  Z12, Z5, Z10
+	VFMADD213PS  Z12, Z6, Z11
+	VFMADD213PS  Z12, Z7, Z8
+	VBROADCASTSS constants<>+84(SB), Z12
+	VFMADD213PS  Z12, Z4, Z9
+	VFMADD213PS  Z12, Z5, Z10
+	VFMADD213PS  Z12, Z6, Z11
+	VFMADD213PS  Z12, Z7, Z8
+	VBROADCASTSS constants<>+52(SB), Z12
+	VFMADD213PS  Z12, Z4, Z9
+	VFMADD213PS  Z12, Z5, Z10
+	VFMADD213PS  Z12, Z6, Z11
+	VFMADD213PS  Z12, Z7, Z8
+	VMULPS       Z0, Z9, Z0
+	VMULPS       Z1, Z10, Z1
+	VMULPS       Z2, Z11, Z2
+	VMULPS       Z3, Z8, Z3
+	VMULPS       Z0, Z0, Z0
 	VMULPS       Z1, Z1, Z1
-	VFMADD231PS  Z1, Z2, Z0
-	VMOVUPS      Z0, (DX)(AX*4)
-	ADDQ         $0x10, AX
-	SUBQ         $0x10, CX
-	CMPQ         CX, $0x10
+	VMULPS       Z2, Z2, Z2
+	VMULPS       Z3, Z3, Z3
+	VMOVUPS      (DI)(AX*4), Z4
+	VMOVUPS      64(DI)(AX*4), Z5
+	VMOVUPS      128(DI)(AX*4), Z6
+	VMOVUPS      192(DI)(AX*4), Z7
+	VMOVUPS      (BX)(AX*4), Z8
+	VMOVUPS      64(BX)(AX*4), Z9
+	VMOVUPS      128(BX)(AX*4), Z10
+	VMOVUPS      192(BX)(AX*4), Z11
+	VFMADD231PS  Z0, Z4, Z8
+	VFMADD231PS  Z1, Z5, Z9
+	VFMADD231PS  Z2, Z6, Z10
+	VFMADD231PS  Z3, Z7, Z11
+	VMOVUPS      Z8, (DX)(AX*4)
+	VMOVUPS      Z9, 64(DX)(AX*4)
+	VMOVUPS      Z10, 128(DX)(AX*4)
+	VMOVUPS      Z11, 192(DX)(AX*4)
+	ADDQ         $0x40, AX
+	SUBQ         $0x40, CX
+	CMPQ         CX, $0x40
 	JGE          loop1
 
 end2:
-	CMPQ CX, $0x08
+	CMPQ CX, $0x10
 	JL   end4
 
 loop3:
-	VMOVUPS      (BX)(AX*4), Y0
-	VMOVUPS      (SI)(AX*4), Y1
-	VMOVUPS      (DI)(AX*4), Y2
-	VMULPS       Y1, Y0, Y1
-	VBROADCASTSS constants<>+56(SB), Y3
-	VBROADCASTSS constants<>+16(SB), Y4
-	VFMADD213PS  Y4, Y1, Y3
-	VSUBPS       Y4, Y3, Y3
-	VBROADCASTSS constants<>+60(SB), Y4
-	VFNMADD231PS Y4, Y3, Y1
-	VBROADCASTSS constants<>+64(SB), Y4
-	VFNMADD231PS Y4, Y3, Y1
-	VMULPS       Y1, Y1, Y3
-	VBROADCASTSS constants<>+68(SB), Y4
-	VBROADCASTSS constants<>+72(SB), Y5
-	VFMADD213PS  Y5, Y3, Y4
-	VBROADCASTSS constants<>+76(SB), Y5
-	VFMADD213PS  Y5, Y3, Y4
-	VBROADCASTSS constants<>+80(SB), Y5
-	VFMADD213PS  Y5, Y3, Y4
-	VBROADCASTSS constants<>+36(SB), Y5
-	VFMADD213PS  Y5, Y3, Y4
-	VBROADCASTSS constants<>+84(SB), Y5
-	VFMADD213PS  Y5, Y3, Y4
-	VBROADCASTSS constants<>+52(SB), Y5
-	VFMADD213PS  Y5, Y3, Y4
-	VMULPS       Y1, Y4, Y1
-	VMULPS       Y1, Y1, Y1
-	VFMADD231PS  Y1, Y2, Y0
-	VMOVUPS      Y0, (DX)(AX*4)
-	ADDQ         $0x08, AX
-	SUBQ         $0x08, CX
-	CMPQ         CX, $0x08
+	VMOVUPS      (SI)(AX*4), Z0
+	VMOVUPS      (BX)(AX*4), Z1
+	VMULPS       Z0, Z1, Z0
+	VBROADCASTSS constants<>+12(SB), Z1
+	VBROADCASTSS constants<>+56(SB), Z2
+	VMOVAPS      Z2, Z2
+	VFMADD213PS  Z1, Z0, Z2
+	VSUBPS       Z1, Z2, Z1
+	VBROADCASTSS constants<>+60(SB), Z2
+	VFNMADD231PS Z2, Z1, Z0
+	VBROADCASTSS constants<>+64(SB), Z2
+	VFNMADD231PS Z2, Z1, Z0
+	VMULPS       Z0, Z0, Z1
+	VBROADCASTSS constants<>+68(SB), Z2
+	VMOVAPS      Z2, Z2
+	VBROADCASTSS constants<>+72(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+76(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+80(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+36(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+84(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+52(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VMULPS       Z0, Z2, Z0
+	VMULPS       Z0, Z0, Z0
+	VMOVUPS      (DI)(AX*4), Z1
+	VMOVUPS      (BX)(AX*4), Z2
+	VFMADD231PS  Z0, Z1, Z2
+	VMOVUPS      Z2, (DX)(AX*4)
+	ADDQ         $0x10, AX
+	SUBQ         $0x10, CX
+	CMPQ         CX, $0x10
 	JGE          loop3
 
 end4:
-	CMPQ CX, $0x04
+	CMPQ CX, $0x08
 	JL   end6
 
 loop5:
-	VMOVUPS      (BX)(AX*4), X0
-	VMOVUPS      (SI)(AX*4), X1
-	VMOVUPS      (DI)(AX*4), X2
-	VMULPS       X1, X0, X1
-	VBROADCASTSS constants<>+56(SB), X3
-	VBROADCASTSS constants<>+16(SB), X4
-	VFMADD213PS  X4, X1, X3
-	VSUBPS       X4, X3, X3
-	VBROADCASTSS constants<>+60(SB), X4
-	VFNMADD231PS X4, X3, X1
-	VBROADCASTSS constants<>+64(SB), X4
-	VFNMADD231PS X4, X3, X1
-	VMULPS       X1, X1, X3
-	VBROADCASTSS constants<>+68(SB), X4
-	VBROADCASTSS constants<>+72(SB), X5
-	VFMADD213PS  X5, X3, X4
-	VBROADCASTSS constants<>+76(SB), X5
-	VFMADD213PS  X5, X3, X4
-	VBROADCASTSS constants<>+80(SB), X5
-	VFMADD213PS  X5, X3, X4
-	VBROADCASTSS constants<>+36(SB), X5
-	VFMADD213PS  X5, X3, X4
-	VBROADCASTSS constants<>+84(SB), X5
-	VFMADD213PS  X5, X3, X4
-	VBROADCASTSS constants<>+52(SB), X5
-	VFMADD213PS  X5, X3, X4
-	VMULPS       X1, X4, X1
-	VMULPS       X1, X1, X1
-	VFMADD231PS  X1, X2, X0
-	VMOVUPS      X0, (DX)(AX*4)
-	ADDQ         $0x04, AX
-	SUBQ         $0x04, CX
-	CMPQ         CX, $0x04
+	VMOVUPS      (SI)(AX*4), Y0
+	VMOVUPS      (BX)(AX*4), Y1
+	VMULPS       Y0, Y1, Y0
+	VBROADCASTSS constants<>+12(SB), Y1
+	VBROADCASTSS constants<>+56(SB), Y2
+	VMOVAPS      Y2, Y2
+	VFMADD213PS  Y1, Y0, Y2
+	VSUBPS       Y1, Y2, Y1
+	VBROADCASTSS constants<>+60(SB), Y2
+	VFNMADD231PS Y2, Y1, Y0
+	VBROADCASTSS constants<>+64(SB), Y2
+	VFNMADD231PS Y2, Y1, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+68(SB), Y2
+	VMOVAPS      Y2, Y2
+	VBROADCASTSS constants<>+72(SB), Y3
+	VFMADD213PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+76(SB), Y3
+	VFMADD213PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VFMADD213PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+36(SB), Y3
+	VFMADD213PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+84(SB), Y3
+	VFMADD213PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+52(SB), Y3
+	VFMADD213PS  Y3, Y1, Y2
+	VMULPS       Y0, Y2, Y0
+	VMULPS       Y0, Y0, Y0
+	VMOVUPS      (DI)(AX*4), Y1
+	VMOVUPS      (BX)(AX*4), Y2
+	VFMADD231PS  Y0, Y1, Y2
+	VMOVUPS      Y2, (DX)(AX*4)
+	ADDQ         $0x08, AX
+	SUBQ         $0x08, CX
+	CMPQ         CX, $0x08
 	JGE          loop5
 
 end6:
-	CMPQ CX, $0x01
+	CMPQ CX, $0x04
 	JL   end8
 
 loop7:
-	VMOVSS       (BX)(AX*4), X0
-	VMOVSS       (SI)(AX*4), X1
-	VMOVSS       (DI)(AX*4), X2
-	VMULPS       X1, X0, X1
-	VBROADCASTSS constants<>+56(SB), X3
-	VBROADCASTSS constants<>+16(SB), X4
-	VFMADD213PS  X4, X1, X3
-	VSUBPS       X4, X3, X3
-	VBROADCASTSS constants<>+60(SB), X4
-	VFNMADD231PS X4, X3, X1
-	VBROADCASTSS constants<>+64(SB), X4
-	VFNMADD231PS X4, X3, X1
-	VMULPS       X1, X1, X3
-	VBROADCASTSS constants<>+68(SB), X4
-	VBROADCASTSS constants<>+72(SB), X5
-	VFMADD213PS  X5, X3, X4
-	VBROADCASTSS constants<>+76(SB), X5
-	VFMADD213PS  X5, X3, X4
-	VBROADCASTSS constants<>+80(SB), X5
-	VFMADD213PS  X5, X3, X4
-	VBROADCASTSS constants<>+36(SB), X5
-	VFMADD213PS  X5, X3, X4
-	VBROADCASTSS constants<>+84(SB), X5
-	VFMADD213PS  X5, X3, X4
-	VBROADCASTSS constants<>+52(SB), X5
-	VFMADD213PS  X5, X3, X4
-	VMULPS       X1, X4, X1
-	VMULPS       X1, X1, X1
-	VFMADD231PS  X1, X2, X0
-	VMOVSS       X0, (DX)(AX*4)
-	ADDQ         $0x01, AX
-	SUBQ         $0x01, CX
-	CMPQ         CX, $0x01
+	VMOVUPS      (SI)(AX*4), X0
+	VMOVUPS      (BX)(AX*4), X1
+	VMULPS       X0, X1, X0
+	VBROADCASTSS constants<>+12(SB), X1
+	VBROADCASTSS constants<>+56(SB), X2
+	VMOVAPS      X2, X2
+	VFMADD213PS  X1, X0, X2
+	VSUBPS       X1, X2, X1
+	VBROADCASTSS constants<>+60(SB), X2
+	VFNMADD231PS X2, X1, X0
+	VBROADCASTSS constants<>+64(SB), X2
+	VFNMADD231PS X2, X1, X0
+	VMULPS       X0, X0, X1
+	VBROADCASTSS constants<>+68(SB), X2
+	VMOVAPS      X2, X2
+	VBROADCASTSS constants<>+72(SB), X3
+	VFMADD213PS  X3, X1, X2
+	VBROADCASTSS constants<>+76(SB), X3
+	VFMADD213PS  X3, X1, X2
+	VBROADCASTSS constants<>+80(SB), X3
+	VFMADD213PS  X3, X1, X2
+	VBROADCASTSS constants<>+36(SB), X3
+	VFMADD213PS  X3, X1, X2
+	VBROADCASTSS constants<>+84(SB), X3
+	VFMADD213PS  X3, X1, X2
+	VBROADCASTSS constants<>+52(SB), X3
+	VFMADD213PS  X3, X1, X2
+	VMULPS       X0, X2, X0
+	VMULPS       X0, X0, X0
+	VMOVUPS      (DI)(AX*4), X1
+	VMOVUPS      (BX)(AX*4), X2
+	VFMADD231PS  X0, X1, X2
+	VMOVUPS      X2, (DX)(AX*4)
+	ADDQ         $0x04, AX
+	SUBQ         $0x04, CX
+	CMPQ         CX, $0x04
 	JGE          loop7
 
 end8:
+	CMPQ CX, $0x01
+	JL   end10
+
+loop9:
+	VMOVSS       (SI)(AX*4), X0
+	VMOVSS       (BX)(AX*4), X1
+	VMULPS       X0, X1, X0
+	VBROADCASTSS constants<>+12(SB), X1
+	VBROADCASTSS constants<>+56(SB), X2
+	VMOVAPS      X2, X2
+	VFMADD213PS  X1, X0, X2
+	VSUBPS       X1, X2, X1
+	VBROADCASTSS constants<>+60(SB), X2
+	VFNMADD231PS X2, X1, X0
+	VBROADCASTSS constants<>+64(SB), X2
+	VFNMADD231PS X2, X1, X0
+	VMULPS       X0, X0, X1
+	VBROADCASTSS constants<>+68(SB), X2
+	VMOVAPS      X2, X2
+	VBROADCASTSS constants<>+72(SB), X3
+	VFMADD213PS  X3, X1, X2
+	VBROADCASTSS constants<>+76(SB), X3
+	VFMADD213PS  X3, X1, X2
+	VBROADCASTSS constants<>+80(SB), X3
+	VFMADD213PS  X3, X1, X2
+	VBROADCASTSS constants<>+36(SB), X3
+	VFMADD213PS  X3, X1, X2
+	VBROADCASTSS constants<>+84(SB), X3
+	VFMADD213PS  X3, X1, X2
+	VBROADCASTSS constants<>+52(SB), X3
+	VFMADD213PS  X3, X1, X2
+	VMULPS       X0, X2, X0
+	VMULPS       X0, X0, X0
+	VMOVSS       (DI)(AX*4), X1
+	VMOVSS       (BX)(AX*4), X2
+	VFMADD231PS  X0, X1, X2
+	VMOVSS       X2, (DX)(AX*4)
+	ADDQ         $0x01, AX
+	SUBQ         $0x01, CX
+	CMPQ         CX, $0x01
+	JGE          loop9
+
+end10:
 	VZEROUPPER
 	RET
 
 // func sumSquaresAVX512(x []float32) float32
-// Requires: AVX, AVX512DQ, AVX512F, FMA3
+// Requires: AVX, AVX512DQ, AVX512F
 TEXT ·sumSquaresAVX512(SB), NOSPLIT, $0-28
 	MOVQ   x_len+8(FP), CX
 	XORQ   AX, AX
-	VXORPS Z0, Z0, Z0
 	MOVQ   x_base+0(FP), DX
-	CMPQ   CX, $0x10
+	VXORPS Z0, Z0, Z0
+	CMPQ   CX, $0x40
 	JL     end2
 
 loop1:
-	VMOVUPS     (DX)(AX*4), Z1
-	VFMADD231PS Z1, Z1, Z0
-	ADDQ        $0x10, AX
-	SUBQ        $0x10, CX
-	CMPQ        CX, $0x10
-	JGE         loop1
+	VMOVUPS (DX)(AX*4), Z1
+	VMOVUPS 64(DX)(AX*4), Z2
+	VMOVUPS 128(DX)(AX*4), Z3
+	VMOVUPS 192(DX)(AX*4), Z4
+	VMULPS  Z1, Z1, Z1
+	VMULPS  Z2, Z2, Z2
+	VMULPS  Z3, Z3, Z3
+	VMULPS  Z4, Z4, Z4
+	VADDPS  Z3, Z1, Z1
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z2, Z1, Z1
+	VADDPS  Z1, Z0, Z0
+	ADDQ    $0x40, AX
+	SUBQ    $0x40, CX
+	CMPQ    CX, $0x40
+	JGE     loop1
 
 end2:
+	CMPQ CX, $0x10
+	JL   end4
+
+loop3:
+	VMOVUPS (DX)(AX*4), Z1
+	VMULPS  Z1, Z1, Z1
+	VADDPS  Z1, Z0, Z0
+	ADDQ    $0x10, AX
+	SUBQ    $0x10, CX
+	CMPQ    CX, $0x10
+	JGE     loop3
+
+end4:
 	VEXTRACTF32X8 $0x01, Z0, Y1
 	VADDPS        Y1, Y0, Y0
 	CMPQ          CX, $0x08
-	JL            end4
+	JL            end6
 
-loop3:
-	VMOVUPS     (DX)(AX*4), Y1
-	VFMADD231PS Y1, Y1, Y0
-	ADDQ        $0x08, AX
-	SUBQ        $0x08, CX
-	CMPQ        CX, $0x08
-	JGE         loop3
+loop5:
+	VMOVUPS (DX)(AX*4), Y1
+	VMULPS  Y1, Y1, Y1
+	VADDPS  Y1, Y0, Y0
+	ADDQ    $0x08, AX
+	SUBQ    $0x08, CX
+	CMPQ    CX, $0x08
+	JGE     loop5
 
-end4:
+end6:
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPS       X1, X0, X0
 	CMPQ         CX, $0x04
-	JL           end6
+	JL           end8
 
-loop5:
-	VMOVUPS     (DX)(AX*4), X1
-	VFMADD231PS X1, X1, X0
-	ADDQ        $0x04, AX
-	SUBQ        $0x04, CX
-	CMPQ        CX, $0x04
-	JGE         loop5
+loop7:
+	VMOVUPS (DX)(AX*4), X1
+	VMULPS  X1, X1, X1
+	VADDPS  X1, X0, X0
+	ADDQ    $0x04, AX
+	SUBQ    $0x04, CX
+	CMPQ    CX, $0x04
+	JGE     loop7
 
-end6:
+end8:
 	VMOVHLPS  X0, X0, X1
 	VADDPS    X1, X0, X0
 	VMOVSHDUP X0, X1
 	VADDPS    X1, X0, X0
 	CMPQ      CX, $0x01
-	JL        end8
+	JL        end10
 
-loop7:
-	VMOVSS      (DX)(AX*4), X1
-	VFMADD231PS X1, X1, X0
-	ADDQ        $0x01, AX
-	SUBQ        $0x01, CX
-	CMPQ        CX, $0x01
-	JGE         loop7
+loop9:
+	VMOVSS (DX)(AX*4), X1
+	VMULPS X1, X1, X1
+	VADDPS X1, X0, X0
+	ADDQ   $0x01, AX
+	SUBQ   $0x01, CX
+	CMPQ   CX, $0x01
+	JGE    loop9
 
-end8:
+end10:
 	VMOVSS X0, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -1788,257 +2298,386 @@ end8:
 TEXT ·maxAVX512(SB), NOSPLIT, $0-36
 	MOVQ         x_len+8(FP), CX
 	XORQ         AX, AX
-	VBROADCASTSS floor+24(FP), Z0
 	MOVQ         x_base+0(FP), DX
-	CMPQ         CX, $0x10
+	VBROADCASTSS floor+24(FP), Z0
+	CMPQ         CX, $0x40
 	JL           end2
 
 loop1:
 	VMOVUPS (DX)(AX*4), Z1
-	VMAXPS  Z0, Z1, Z0
-	ADDQ    $0x10, AX
-	SUBQ    $0x10, CX
-	CMPQ    CX, $0x10
+	VMOVUPS 64(DX)(AX*4), Z2
+	VMOVUPS 128(DX)(AX*4), Z3
+	VMOVUPS 192(DX)(AX*4), Z4
+	VMAXPS  Z3, Z1, Z1
+	VMAXPS  Z4, Z2, Z2
+	VMAXPS  Z2, Z1, Z1
+	VMAXPS  Z1, Z0, Z0
+	ADDQ    $0x40, AX
+	SUBQ    $0x40, CX
+	CMPQ    CX, $0x40
 	JGE     loop1
 
 end2:
-	VEXTRACTF32X8 $0x01, Z0, Y1
-	VMAXPS        Y1, Y0, Y0
-	CMPQ          CX, $0x08
-	JL            end4
+	CMPQ CX, $0x10
+	JL   end4
 
 loop3:
-	VMOVUPS (DX)(AX*4), Y1
-	VMAXPS  Y0, Y1, Y0
-	ADDQ    $0x08, AX
-	SUBQ    $0x08, CX
-	CMPQ    CX, $0x08
+	VMOVUPS (DX)(AX*4), Z1
+	VMAXPS  Z1, Z0, Z0
+	ADDQ    $0x10, AX
+	SUBQ    $0x10, CX
+	CMPQ    CX, $0x10
 	JGE     loop3
 
 end4:
-	VEXTRACTF128 $0x01, Y0, X1
-	VMAXPS       X1, X0, X0
-	CMPQ         CX, $0x04
-	JL           end6
+	VEXTRACTF32X8 $0x01, Z0, Y1
+	VMAXPS        Y1, Y0, Y0
+	CMPQ          CX, $0x08
+	JL            end6
 
 loop5:
-	VMOVUPS (DX)(AX*4), X1
-	VMAXPS  X0, X1, X0
-	ADDQ    $0x04, AX
-	SUBQ    $0x04, CX
-	CMPQ    CX, $0x04
+	VMOVUPS (DX)(AX*4), Y1
+	VMAXPS  Y1, Y0, Y0
+	ADDQ    $0x08, AX
+	SUBQ    $0x08, CX
+	CMPQ    CX, $0x08
 	JGE     loop5
 
 end6:
+	VEXTRACTF128 $0x01, Y0, X1
+	VMAXPS       X1, X0, X0
+	CMPQ         CX, $0x04
+	JL           end8
+
+loop7:
+	VMOVUPS (DX)(AX*4), X1
+	VMAXPS  X1, X0, X0
+	ADDQ    $0x04, AX
+	SUBQ    $0x04, CX
+	CMPQ    CX, $0x04
+	JGE     loop7
+
+end8:
 	VMOVHLPS  X0, X0, X1
 	VMAXPS    X1, X0, X0
 	VMOVSHDUP X0, X1
 	VMAXPS    X1, X0, X0
 	CMPQ      CX, $0x01
-	JL        end8
+	JL        end10
 
-loop7:
+loop9:
 	VMOVSS (DX)(AX*4), X1
-	VMAXPS X0, X1, X0
+	VMAXPS X1, X0, X0
 	ADDQ   $0x01, AX
 	SUBQ   $0x01, CX
 	CMPQ   CX, $0x01
-	JGE    loop7
+	JGE    loop9
 
-end8:
+end10:
 	VMOVSS X0, ret+32(FP)
 	VZEROUPPER
 	RET
 
-// func expAVX512(x []float32, peak float32) float32
+// func expAVX512(x []float32, shift float32) float32
 // Requires: AVX, AVX2, AVX512DQ, AVX512F, FMA3
 TEXT ·expAVX512(SB), NOSPLIT, $0-36
 	MOVQ         x_len+8(FP), CX
 	XORQ         AX, AX
-	VXORPS       Z0, Z0, Z0
 	MOVQ         x_base+0(FP), DX
-	VBROADCASTSS peak+24(FP), Z1
-	CMPQ         CX, $0x10
+	VBROADCASTSS shift+24(FP), Z0
+	VXORPS       Z1, Z1, Z1
+	CMPQ         CX, $0x40
 	JL           end2
 
 loop1:
 	VMOVUPS      (DX)(AX*4), Z2
-	VSUBPS       Z1, Z2, Z2
+	VMOVUPS      64(DX)(AX*4), Z3
+	VMOVUPS      128(DX)(AX*4), Z4
+	VMOVUPS      192(DX)(AX*4), Z5
+	VSUBPS       Z0, Z2, Z2
+	VSUBPS       Z0, Z3, Z3
+	VSUBPS       Z0, Z4, Z4
+	VSUBPS       Z0, Z5, Z5
+	VBROADCASTSS constants<>+8(SB), Z6
+	VMAXPS       Z2, Z6, Z2
+	VMAXPS       Z3, Z6, Z3
+	VMAXPS       Z4, Z6, Z4
+	VMAXPS       Z5, Z6, Z5
+	VBROADCASTSS constants<>+12(SB), Z6
+	VBROADCASTSS constants<>+16(SB), Z7
+	VMOVAPS      Z7, Z8
+	VMOVAPS      Z7, Z9
+	VMOVAPS      Z7, Z10
+	VMOVAPS      Z7, Z7
+	VFMADD213PS  Z6, Z2, Z8
+	VFMADD213PS  Z6, Z3, Z9
+	VFMADD213PS  Z6, Z4, Z10
+	VFMADD213PS  Z6, Z5, Z7
+	VSUBPS       Z6, Z8, Z11
+	VSUBPS       Z6, Z9, Z12
+	VSUBPS       Z6, Z10, Z13
+	VSUBPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+20(SB), Z14
+	VFNMADD231PS Z14, Z11, Z2
+	VFNMADD231PS Z14, Z12, Z3
+	VFNMADD231PS Z14, Z13, Z4
+	VFNMADD231PS Z14, Z6, Z5
+	VBROADCASTSS constants<>+24(SB), Z14
+	VFNMADD231PS Z14, Z11, Z2
+	VFNMADD231PS Z14, Z12, Z3
+	VFNMADD231PS Z14, Z13, Z4
+	VFNMADD231PS Z14, Z6, Z5
+	VPSLLD       $0x17, Z8, Z8
+	VPSLLD       $0x17, Z9, Z9
+	VPSLLD       $0x17, Z10, Z10
+	VPSLLD       $0x17, Z7, Z7
+	VBROADCASTSS constants<>+28(SB), Z6
+	VMOVAPS      Z6, Z11
+	VMOVAPS      Z6, Z12
+	VMOVAPS      Z6, Z13
+	VMOVAPS      Z6, Z6
+	VBROADCASTSS constants<>+32(SB), Z14
+	VFMADD213PS  Z14, Z2, Z11
+	VFMADD213PS  Z14, Z3, Z12
+	VFMADD213PS  Z14, Z4, Z13
+	VFMADD213PS  Z14, Z5, Z6
+	VBROADCASTSS constants<>+36(SB), Z14
+	VFMADD213PS  Z14, Z2, Z11
+	VFMADD213PS  Z14, Z3, Z12
+	VFMADD213PS  Z14, Z4, Z13
+	VFMADD213PS  Z14, Z5, Z6
+	VBROADCASTSS constants<>+40(SB), Z14
+	VFMADD213PS  Z14, Z2, Z11
+	VFMADD213PS  Z14, Z3, Z12
+	VFMADD213PS  Z14, Z4, Z13
+	VFMADD213PS  Z14, Z5, Z6
+	VBROADCASTSS constants<>+44(SB), Z14
+	VFMADD213PS  Z14, Z2, Z11
+	VFMADD213PS  Z14, Z3, Z12
+	VFMADD213PS  Z14, Z4, Z13
+	VFMADD213PS  Z14, Z5, Z6
+	VBROADCASTSS constants<>+48(SB), Z14
+	VFMADD213PS  Z14, Z2, Z11
+	VFMADD213PS  Z14, Z3, Z12
+	VFMADD213PS  Z14, Z4, Z13
+	VFMADD213PS  Z14, Z5, Z6
+	VBROADCASTSS constants<>+52(SB), Z14
+	VFMADD213PS  Z14, Z2, Z11
+	VFMADD213PS  Z14, Z3, Z12
+	VFMADD213PS  Z14, Z4, Z13
+	VFMADD213PS  Z14, Z5, Z6
+	VBROADCASTSS constants<>+52(SB), Z14
+	VFMADD213PS  Z14, Z2, Z11
+	VFMADD213PS  Z14, Z3, Z12
+	VFMADD213PS  Z14, Z4, Z13
+	VFMADD213PS  Z14, Z5, Z6
+	VMULPS       Z8, Z11, Z2
+	VMULPS       Z9, Z12, Z3
+	VMULPS       Z10, Z13, Z4
+	VMULPS       Z7, Z6, Z5
+	VMOVUPS      Z2, (DX)(AX*4)
+	VMOVUPS      Z3, 64(DX)(AX*4)
+	VMOVUPS      Z4, 128(DX)(AX*4)
+	VMOVUPS      Z5, 192(DX)(AX*4)
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z5, Z3, Z3
+	VADDPS       Z3, Z2, Z2
+	VADDPS       Z2, Z1, Z1
+	ADDQ         $0x40, AX
+	SUBQ         $0x40, CX
+	CMPQ         CX, $0x40
+	JGE          loop1
+
+end2:
+	CMPQ CX, $0x10
+	JL   end4
+
+loop3:
+	VMOVUPS      (DX)(AX*4), Z2
+	VSUBPS       Z0, Z2, Z2
 	VBROADCASTSS constants<>+8(SB), Z3
 	VMAXPS       Z2, Z3, Z2
 	VBROADCASTSS constants<>+12(SB), Z3
 	VBROADCASTSS constants<>+16(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VSUBPS       Z4, Z3, Z4
+	VMOVAPS      Z4, Z4
+	VFMADD213PS  Z3, Z2, Z4
+	VSUBPS       Z3, Z4, Z3
 	VBROADCASTSS constants<>+20(SB), Z5
-	VFNMADD231PS Z5, Z4, Z2
+	VFNMADD231PS Z5, Z3, Z2
 	VBROADCASTSS constants<>+24(SB), Z5
-	VFNMADD231PS Z5, Z4, Z2
-	VPSLLD       $0x17, Z3, Z3
-	VBROADCASTSS constants<>+28(SB), Z4
+	VFNMADD231PS Z5, Z3, Z2
+	VPSLLD       $0x17, Z4, Z4
+	VBROADCASTSS constants<>+28(SB), Z3
+	VMOVAPS      Z3, Z3
 	VBROADCASTSS constants<>+32(SB), Z5
-	VFMADD213PS  Z5, Z2, Z4
+	VFMADD213PS  Z5, Z2, Z3
 	VBROADCASTSS constants<>+36(SB), Z5
-	VFMADD213PS  Z5, Z2, Z4
+	VFMADD213PS  Z5, Z2, Z3
 	VBROADCASTSS constants<>+40(SB), Z5
-	VFMADD213PS  Z5, Z2, Z4
+	VFMADD213PS  Z5, Z2, Z3
 	VBROADCASTSS constants<>+44(SB), Z5
-	VFMADD213PS  Z5, Z2, Z4
+	VFMADD213PS  Z5, Z2, Z3
 	VBROADCASTSS constants<>+48(SB), Z5
-	VFMADD213PS  Z5, Z2, Z4
+	VFMADD213PS  Z5, Z2, Z3
 	VBROADCASTSS constants<>+52(SB), Z5
-	VFMADD213PS  Z5, Z2, Z4
+	VFMADD213PS  Z5, Z2, Z3
 	VBROADCASTSS constants<>+52(SB), Z5
-	VFMADD213PS  Z5, Z2, Z4
-	VMULPS       Z3, Z4, Z2
+	VFMADD213PS  Z5, Z2, Z3
+	VMULPS       Z4, Z3, Z2
 	VMOVUPS      Z2, (DX)(AX*4)
-	VADDPS       Z2, Z0, Z0
+	VADDPS       Z2, Z1, Z1
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
 	CMPQ         CX, $0x10
-	JGE          loop1
+	JGE          loop3
 
-end2:
-	VEXTRACTF32X8 $0x01, Z0, Y2
-	VADDPS        Y2, Y0, Y0
+end4:
+	VEXTRACTF32X8 $0x01, Z1, Y2
+	VADDPS        Y2, Y1, Y1
 	CMPQ          CX, $0x08
-	JL            end4
+	JL            end6
 
-loop3:
+loop5:
 	VMOVUPS      (DX)(AX*4), Y2
-	VSUBPS       Y1, Y2, Y2
+	VSUBPS       Y0, Y2, Y2
 	VBROADCASTSS constants<>+8(SB), Y3
 	VMAXPS       Y2, Y3, Y2
 	VBROADCASTSS constants<>+12(SB), Y3
 	VBROADCASTSS constants<>+16(SB), Y4
-	VFMADD213PS  Y4, Y2, Y3
-	VSUBPS       Y4, Y3, Y4
+	VMOVAPS      Y4, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VSUBPS       Y3, Y4, Y3
 	VBROADCASTSS constants<>+20(SB), Y5
-	VFNMADD231PS Y5, Y4, Y2
+	VFNMADD231PS Y5, Y3, Y2
 	VBROADCASTSS constants<>+24(SB), Y5
-	VFNMADD231PS Y5, Y4, Y2
-	VPSLLD       $0x17, Y3, Y3
-	VBROADCASTSS constants<>+28(SB), Y4
+	VFNMADD231PS Y5, Y3, Y2
+	VPSLLD       $0x17, Y4, Y4
+	VBROADCASTSS constants<>+28(SB), Y3
+	VMOVAPS      Y3, Y3
 	VBROADCASTSS constants<>+32(SB), Y5
-	VFMADD213PS  Y5, Y2, Y4
+	VFMADD213PS  Y5, Y2, Y3
 	VBROADCASTSS constants<>+36(SB), Y5
-	VFMADD213PS  Y5, Y2, Y4
+	VFMADD213PS  Y5, Y2, Y3
 	VBROADCASTSS constants<>+40(SB), Y5
-	VFMADD213PS  Y5, Y2, Y4
+	VFMADD213PS  Y5, Y2, Y3
 	VBROADCASTSS constants<>+44(SB), Y5
-	VFMADD213PS  Y5, Y2, Y4
+	VFMADD213PS  Y5, Y2, Y3
 	VBROADCASTSS constants<>+48(SB), Y5
-	VFMADD213PS  Y5, Y2, Y4
+	VFMADD213PS  Y5, Y2, Y3
 	VBROADCASTSS constants<>+52(SB), Y5
-	VFMADD213PS  Y5, Y2, Y4
+	VFMADD213PS  Y5, Y2, Y3
 	VBROADCASTSS constants<>+52(SB), Y5
-	VFMADD213PS  Y5, Y2, Y4
-	VMULPS       Y3, Y4, Y2
+	VFMADD213PS  Y5, Y2, Y3
+	VMULPS       Y4, Y3, Y2
 	VMOVUPS      Y2, (DX)(AX*4)
-	VADDPS       Y2, Y0, Y0
+	VADDPS       Y2, Y1, Y1
 	ADDQ         $0x08, AX
 	SUBQ         $0x08, CX
 	CMPQ         CX, $0x08
-	JGE          loop3
-
-end4:
-	VEXTRACTF128 $0x01, Y0, X2
-	VADDPS       X2, X0, X0
-	CMPQ         CX, $0x04
-	JL           end6
-
-loop5:
-	VMOVUPS      (DX)(AX*4), X2
-	VSUBPS       X1, X2, X2
-	VBROADCASTSS constants<>+8(SB), X3
-	VMAXPS       X2, X3, X2
-	VBROADCASTSS constants<>+12(SB), X3
-	VBROADCASTSS constants<>+16(SB), X4
-	VFMADD213PS  X4, X2, X3
-	VSUBPS       X4, X3, X4
-	VBROADCASTSS constants<>+20(SB), X5
-	VFNMADD231PS X5, X4, X2
-	VBROADCASTSS constants<>+24(SB), X5
-	VFNMADD231PS X5, X4, X2
-	VPSLLD       $0x17, X3, X3
-	VBROADCASTSS constants<>+28(SB), X4
-	VBROADCASTSS constants<>+32(SB), X5
-	VFMADD213PS  X5, X2, X4
-	VBROADCASTSS constants<>+36(SB), X5
-	VFMADD213PS  X5, X2, X4
-	VBROADCASTSS constants<>+40(SB), X5
-	VFMADD213PS  X5, X2, X4
-	VBROADCASTSS constants<>+44(SB), X5
-	VFMADD213PS  X5, X2, X4
-	VBROADCASTSS constants<>+48(SB), X5
-	VFMADD213PS  X5, X2, X4
-	VBROADCASTSS constants<>+52(SB), X5
-	VFMADD213PS  X5, X2, X4
-	VBROADCASTSS constants<>+52(SB), X5
-	VFMADD213PS  X5, X2, X4
-	VMULPS       X3, X4, X2
-	VMOVUPS      X2, (DX)(AX*4)
-	VADDPS       X2, X0, X0
-	ADDQ         $0x04, AX
-	SUBQ         $0x04, CX
-	CMPQ         CX, $0x04
 	JGE          loop5
 
 end6:
-	VMOVHLPS  X0, X0, X2
-	VADDPS    X2, X0, X0
-	VMOVSHDUP X0, X2
-	VADDPS    X2, X0, X0
-	CMPQ      CX, $0x01
-	JL        end8
+	VEXTRACTF128 $0x01, Y1, X2
+	VADDPS       X2, X1, X1
+	CMPQ         CX, $0x04
+	JL           end8
 
 loop7:
-	VMOVSS       (DX)(AX*4), X2
-	VSUBPS       X1, X2, X2
+	VMOVUPS      (DX)(AX*4), X2
+	VSUBPS       X0, X2, X2
 	VBROADCASTSS constants<>+8(SB), X3
 	VMAXPS       X2, X3, X2
 	VBROADCASTSS constants<>+12(SB), X3
 	VBROADCASTSS constants<>+16(SB), X4
-	VFMADD213PS  X4, X2, X3
-	VSUBPS       X4, X3, X4
+	VMOVAPS      X4, X4
+	VFMADD213PS  X3, X2, X4
+	VSUBPS       X3, X4, X3
 	VBROADCASTSS constants<>+20(SB), X5
-	VFNMADD231PS X5, X4, X2
+	VFNMADD231PS X5, X3, X2
 	VBROADCASTSS constants<>+24(SB), X5
-	VFNMADD231PS X5, X4, X2
-	VPSLLD       $0x17, X3, X3
-	VBROADCASTSS constants<>+28(SB), X4
+	VFNMADD231PS X5, X3, X2
+	VPSLLD       $0x17, X4, X4
+	VBROADCASTSS constants<>+28(SB), X3
+	VMOVAPS      X3, X3
 	VBROADCASTSS constants<>+32(SB), X5
-	VFMADD213PS  X5, X2, X4
+	VFMADD213PS  X5, X2, X3
 	VBROADCASTSS constants<>+36(SB), X5
-	VFMADD213PS  X5, X2, X4
+	VFMADD213PS  X5, X2, X3
 	VBROADCASTSS constants<>+40(SB), X5
-	VFMADD213PS  X5, X2, X4
+	VFMADD213PS  X5, X2, X3
 	VBROADCASTSS constants<>+44(SB), X5
-	VFMADD213PS  X5, X2, X4
+	VFMADD213PS  X5, X2, X3
 	VBROADCASTSS constants<>+48(SB), X5
-	VFMADD213PS  X5, X2, X4
+	VFMADD213PS  X5, X2, X3
 	VBROADCASTSS constants<>+52(SB), X5
-	VFMADD213PS  X5, X2, X4
+	VFMADD213PS  X5, X2, X3
 	VBROADCASTSS constants<>+52(SB), X5
-	VFMADD213PS  X5, X2, X4
-	VMULPS       X3, X4, X2
-	VMOVSS       X2, (DX)(AX*4)
-	VADDPS       X2, X0, X0
-	ADDQ         $0x01, AX
-	SUBQ         $0x01, CX
-	CMPQ         CX, $0x01
+	VFMADD213PS  X5, X2, X3
+	VMULPS       X4, X3, X2
+	VMOVUPS      X2, (DX)(AX*4)
+	VADDPS       X2, X1, X1
+	ADDQ         $0x04, AX
+	SUBQ         $0x04, CX
+	CMPQ         CX, $0x04
 	JGE          loop7
 
 end8:
-	VMOVSS X0, ret+32(FP)
+	VMOVHLPS  X1, X1, X2
+	VADDPS    X2, X1, X1
+	VMOVSHDUP X1, X2
+	VADDPS    X2, X1, X1
+	CMPQ      CX, $0x01
+	JL        end10
+
+loop9:
+	VMOVSS       (DX)(AX*4), X2
+	VSUBPS       X0, X2, X2
+	VBROADCASTSS constants<>+8(SB), X3
+	VMAXPS       X2, X3, X2
+	VBROADCASTSS constants<>+12(SB), X3
+	VBROADCASTSS constants<>+16(SB), X4
+	VMOVAPS      X4, X4
+	VFMADD213PS  X3, X2, X4
+	VSUBPS       X3, X4, X3
+	VBROADCASTSS constants<>+20(SB), X5
+	VFNMADD231PS X5, X3, X2
+	VBROADCASTSS constants<>+24(SB), X5
+	VFNMADD231PS X5, X3, X2
+	VPSLLD       $0x17, X4, X4
+	VBROADCASTSS constants<>+28(SB), X3
+	VMOVAPS      X3, X3
+	VBROADCASTSS constants<>+32(SB), X5
+	VFMADD213PS  X5, X2, X3
+	VBROADCASTSS constants<>+36(SB), X5
+	VFMADD213PS  X5, X2, X3
+	VBROADCASTSS constants<>+40(SB), X5
+	VFMADD213PS  X5, X2, X3
+	VBROADCASTSS constants<>+44(SB), X5
+	VFMADD213PS  X5, X2, X3
+	VBROADCASTSS constants<>+48(SB), X5
+	VFMADD213PS  X5, X2, X3
+	VBROADCASTSS constants<>+52(SB), X5
+	VFMADD213PS  X5, X2, X3
+	VBROADCASTSS constants<>+52(SB), X5
+	VFMADD213PS  X5, X2, X3
+	VMULPS       X4, X3, X2
+	VMOVSS       X2, (DX)(AX*4)
+	VADDPS       X2, X1, X1
+	ADDQ         $0x01, AX
+	SUBQ         $0x01, CX
+	CMPQ         CX, $0x01
+	JGE          loop9
+
+end10:
+	VMOVSS X1, ret+32(FP)
 	VZEROUPPER
 	RET
 
 DATA constants<>+0(SB)/4, $0xbf800000
 DATA constants<>+4(SB)/4, $0x42b20000
 DATA constants<>+8(SB)/4, $0xc2b00000
-DATA constants<>+12(SB)/4, $0x3fb8aa3b
-DATA constants<>+16(SB)/4, $0x4b40007f
+DATA constants<>+12(SB)/4, $0x4b40007f
+DATA constants<>+16(SB)/4, $0x3fb8aa3b
 DATA constants<>+20(SB)/4, $0x3f317218
 DATA constants<>+24(SB)/4, $0xb102e308
 DATA constants<>+28(SB)/4, $0x39500d01

@@ -69,7 +69,7 @@ func swishAVX2(dst, x, gate []float32)
 func snakeAVX2(dst, x, frequency, gain []float32)
 func sumSquaresAVX2(x []float32) float32
 func maxAVX2(x []float32, floor float32) float32
-func expAVX2(x []float32, peak float32) float32
+func expAVX2(x []float32, shift float32) float32
 
 func multiplyAVX512(p *Product)
 func fromBF16AVX512(dst []float32, data []byte)
@@ -85,4 +85,4 @@ func swishAVX512(dst, x, gate []float32)
 func snakeAVX512(dst, x, frequency, gain []float32)
 func sumSquaresAVX512(x []float32) float32
 func maxAVX512(x []float32, floor float32) float32
-func expAVX512(x []float32, peak float32) float32
+func expAVX512(x []float32, shift float32) float32

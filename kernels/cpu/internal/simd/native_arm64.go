@@ -44,4 +44,4 @@ func swishNEON(dst, x, gate []float32)
 func snakeNEON(dst, x, frequency, gain []float32)
 func sumSquaresNEON(x []float32) float32
 func maxNEON(x []float32, floor float32) float32
-func expNEON(x []float32, peak float32) float32
+func expNEON(x []float32, shift float32) float32

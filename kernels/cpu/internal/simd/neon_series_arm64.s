@@ -67,11 +67,11 @@ GLOBL exponential<>(SB), RODATA|NOPTR, $56
 	MOV.P F0, size(R0); \
 	FADD(0, 7, 7)
 
-// func expNEON(x []float32, peak float32) float32
+// func expNEON(x []float32, shift float32) float32
 TEXT ·expNEON(SB), NOSPLIT, $0-36
 	MOVD  x_base+0(FP), R0
 	MOVD  x_len+8(FP), count
-	FMOVS peak+24(FP), F3
+	FMOVS shift+24(FP), F3
 	VDUP  V3.S[0], V3.S4
 	VMOVI $0, V7.B16
 	LOAD_EXP

@@ -78,10 +78,10 @@ var portable = Set{
 		}
 		return floor
 	},
-	Exp: func(x []float32, peak float32) float32 {
+	Exp: func(x []float32, shift float32) float32 {
 		var sum float64
 		for i := range x {
-			x[i] = float32(math.Exp(float64(x[i] - peak)))
+			x[i] = float32(math.Exp(float64(x[i] - shift)))
 			sum += float64(x[i])
 		}
 		return float32(sum)

@@ -39,10 +39,10 @@ type Set struct {
 
 	// SumSquares returns Σx².
 	SumSquares func(x []float32) float32
-	// Max returns the greatest of x and floor. It may overlook NaN.
+	// Max returns the greatest of x and floor. It is undefined if x holds NaN.
 	Max func(x []float32, floor float32) float32
-	// Exp sets x to exp(x − peak) and returns its sum. No value may exceed peak.
-	Exp func(x []float32, peak float32) float32
+	// Exp sets x to exp(x − shift), which must not overflow, and returns its sum.
+	Exp func(x []float32, shift float32) float32
 }
 
 // The layout of a Product's operands.

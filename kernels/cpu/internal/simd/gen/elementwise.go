@@ -18,143 +18,94 @@ func (a *assembler) conversions() {
 	})
 }
 
-func (a *assembler) conversion(name string, size uint8, widen func(from operand.Op, to vector)) {
-	a.routine(name, "func(dst []float32, data []byte)")
-	s := a.sweep("dst")
-	dst, data := s.floats("dst"), s.elements("data", size)
-	s.each(func() {
-		var from operand.Op = data
-		if a.lanes == 1 { // reading four elements could run off the end of a mapped file
-			insert := a.VPINSRW
-			if size == 1 {
-				insert = a.VPINSRB
+func (a *assembler) conversion(name string, size int, widen func(from operand.Op, to vector)) {
+	s := a.sweep(name, "func(dst []float32, data []byte)", "dst", "data")
+	s.assign(func() (values bundle) {
+		for i := range s.vectors {
+			var from operand.Op = s.at("data", size, i)
+			if a.lanes == 1 { // reading four elements could run off the end of a mapped file
+				insert, alone := a.VPINSRW, a.zero()
+				if size == 1 {
+					insert = a.VPINSRB
+				}
+				insert(operand.U8(0), from, alone, alone)
+				from = alone
 			}
-			from = a.zero()
-			insert(operand.U8(0), data, from, from)
+			values = append(values, a.vector())
+			widen(from, values[i])
 		}
-		v := a.vector()
-		widen(from, v)
-		a.store(v, dst)
+		return values
 	})
-	a.done()
-}
-
-// mapping writes a routine that sets dst from the named slices, element by element.
-func (a *assembler) mapping(slices []string, compute func(in []vector) vector) {
-	s := a.sweep("dst")
-	dst := s.floats("dst")
-	var sources []operand.Mem
-	for _, name := range slices {
-		sources = append(sources, s.floats(name))
-	}
-	s.each(func() {
-		var in []vector
-		for _, source := range sources {
-			in = append(in, a.load(source))
-		}
-		a.store(compute(in), dst)
-	})
-	a.done()
 }
 
 func (a *assembler) arithmetic() {
-	a.routine("affine", "func(dst, x []float32, scale, shift float32)")
+	s := a.sweep("affine", "func(dst, x []float32, scale, shift float32)", "dst", "x")
 	scale, shift := a.scalar("scale"), a.scalar("shift")
-	a.mapping([]string{"x"}, func(in []vector) vector {
-		a.VFMADD213PS(a.sized(shift), a.sized(scale), in[0])
-		return in[0]
-	})
+	s.assign(func() bundle { return s.update(a.VFMADD213PS, shift, scale, s.read("x")) })
 
-	a.routine("addScaled", "func(dst, x []float32, scale float32)")
+	s = a.sweep("addScaled", "func(dst, x []float32, scale float32)", "dst", "x")
 	scale = a.scalar("scale")
-	a.mapping([]string{"dst", "x"}, func(in []vector) vector {
-		a.VFMADD231PS(a.sized(scale), in[1], in[0])
-		return in[0]
-	})
+	s.assign(func() bundle { return s.update(a.VFMADD231PS, scale, s.read("x"), s.read("dst")) })
 
-	a.routine("mul", "func(dst, x, y []float32)")
-	a.mapping([]string{"x", "y"}, func(in []vector) vector { return a.times(in[0], in[1]) })
+	s = a.sweep("mul", "func(dst, x, y []float32)", "dst", "x", "y")
+	s.assign(func() bundle { return s.times(s.read("x"), s.read("y")) })
 
-	a.routine("mulAdd", "func(dst, x, y, z []float32)")
-	a.mapping([]string{"x", "y", "z"}, func(in []vector) vector {
-		a.VFMADD231PS(in[0], in[1], in[2])
-		return in[2]
-	})
+	s = a.sweep("mulAdd", "func(dst, x, y, z []float32)", "dst", "x", "y", "z")
+	s.assign(func() bundle { return s.update(a.VFMADD231PS, s.read("x"), s.read("y"), s.read("z")) })
 
-	a.routine("turn", "func(a, b, cos, sin []float32)")
-	s := a.sweep("a")
-	first, second, cosines, sines := s.floats("a"), s.floats("b"), s.floats("cos"), s.floats("sin")
+	s = a.sweep("turn", "func(a, b, cos, sin []float32)", "a", "b", "cos", "sin")
 	s.each(func() {
-		x, y, cos, sin := a.load(first), a.load(second), a.load(cosines), a.load(sines)
-		turnedX, turnedY := a.times(x, cos), a.times(y, cos)
-		a.VFNMADD231PS(y, sin, turnedX)
-		a.VFMADD231PS(x, sin, turnedY)
-		a.store(turnedX, first)
-		a.store(turnedY, second)
+		first, second := s.read("a"), s.read("b")
+		for i := range s.vectors { // whole bundles of all four operands would not fit in AVX2's registers
+			x, y := first[i], second[i]
+			cos, sin, turned := a.load(s.at("cos", 4, i)), a.load(s.at("sin", 4, i)), a.vector()
+			a.VMULPS(x, cos, turned)
+			a.VFNMADD231PS(y, sin, turned)
+			a.VMULPS(y, cos, y)
+			a.VFMADD231PS(x, sin, y)
+			first[i] = turned
+		}
+		s.write("a", first)
+		s.write("b", second)
 	})
 	a.done()
 }
 
 // In VMAXPS and VMINPS, the operand written first wins when either is NaN.
 func (a *assembler) activations() {
-	a.routine("relu", "func(dst, x []float32)")
-	zero := a.zero()
-	a.mapping([]string{"x"}, func(in []vector) vector {
-		a.VMAXPS(in[0], a.sized(zero), in[0])
-		return in[0]
+	s := a.sweep("relu", "func(dst, x []float32)", "dst", "x")
+	zero := bundle{a.zero()}
+	s.assign(func() bundle { return s.compute(a.VMAXPS, s.read("x"), zero) })
+
+	s = a.sweep("swish", "func(dst, x, gate []float32)", "dst", "x", "gate")
+	s.assign(func() bundle {
+		exponent := s.compute(a.VMINPS, s.times(s.read("gate"), a.constant(-1)), a.constant(overflow))
+		return s.compute(a.VDIVPS, s.compute(a.VADDPS, s.exp(exponent), a.constant(1)), s.read("x"))
 	})
 
-	a.routine("swish", "func(dst, x, gate []float32)")
-	a.mapping([]string{"x", "gate"}, func(in []vector) vector {
-		x, exponent := in[0], a.times(in[1], a.constant(-1))
-		a.VMINPS(exponent, a.constant(overflow), exponent)
-		divisor := a.exp(exponent)
-		a.VADDPS(a.constant(1), divisor, divisor)
-		a.VDIVPS(divisor, x, x)
-		return x
-	})
-
-	a.routine("snake", "func(dst, x, frequency, gain []float32)")
-	a.mapping([]string{"x", "frequency", "gain"}, func(in []vector) vector {
-		x, frequency, gain := in[0], in[1], in[2]
-		a.VFMADD231PS(a.sinSquared(a.times(frequency, x)), gain, x)
-		return x
+	s = a.sweep("snake", "func(dst, x, frequency, gain []float32)", "dst", "x", "frequency", "gain")
+	s.assign(func() bundle {
+		return s.update(a.VFMADD231PS, s.sinSquared(s.times(s.read("frequency"), s.read("x"))), s.read("gain"), s.read("x"))
 	})
 }
 
 func (a *assembler) reductions() {
-	a.routine("sumSquares", "func(x []float32) float32")
-	s, total := a.sweep("x"), a.zero()
-	x := s.floats("x")
-	s.reduce(total, a.VADDPS, func() {
-		v := a.load(x)
-		a.VFMADD231PS(v, v, a.sized(total))
+	s := a.sweep("sumSquares", "func(x []float32) float32", "x")
+	s.reduce(a.zero(), a.VADDPS, func() bundle {
+		x := s.read("x")
+		return s.times(x, x)
 	})
-	a.done()
 
-	a.routine("max", "func(x []float32, floor float32) float32")
-	s, total = a.sweep("x"), a.scalar("floor")
-	x = s.floats("x")
-	s.reduce(total, a.VMAXPS, func() { a.VMAXPS(a.sized(total), a.load(x), a.sized(total)) })
-	a.done()
+	s = a.sweep("max", "func(x []float32, floor float32) float32", "x")
+	s.reduce(a.scalar("floor")[0], a.VMAXPS, func() bundle { return s.read("x") })
 
-	a.routine("exp", "func(x []float32, peak float32) float32")
-	s, total = a.sweep("x"), a.zero()
-	x, peak := s.floats("x"), a.scalar("peak")
-	s.reduce(total, a.VADDPS, func() {
-		v := a.load(x)
-		a.VSUBPS(a.sized(peak), v, v)
-		v = a.exp(v)
-		a.store(v, x)
-		a.VADDPS(v, a.sized(total), a.sized(total))
+	s = a.sweep("exp", "func(x []float32, shift float32) float32", "x")
+	shift := a.scalar("shift")
+	s.reduce(a.zero(), a.VADDPS, func() bundle {
+		x := s.exp(s.compute(a.VSUBPS, shift, s.read("x")))
+		s.write("x", x)
+		return x
 	})
-	a.done()
-}
-
-func (a *assembler) times(x, y vector) vector {
-	v := a.vector()
-	a.VMULPS(x, y, v)
-	return v
 }
 
 const (
@@ -164,38 +115,35 @@ const (
 	rounder = 3<<22 + 127
 )
 
-// exp returns eˣ as 2ⁿ·exp(x − n·ln 2). It overwrites x, which must not exceed overflow.
-func (a *assembler) exp(x vector) vector {
-	a.VMAXPS(x, a.constant(underflow), x)
-	power := a.remainder(x, math.Ln2)
-	a.VPSLLD(operand.U8(23), power, power)
-	return a.times(power, a.polynomial(x, 1, 1, 1./2, 1./6, 1./24, 1./120, 1./720, 1./5040))
+// exp returns eˣ as 2ⁿ·exp(x − n·ln 2). x must not exceed overflow.
+func (s *sweep) exp(x bundle) bundle {
+	x = s.compute(s.VMAXPS, x, s.constant(underflow))
+	power := s.update(s.shiftLeft(23), s.remainder(x, math.Ln2))
+	return s.times(power, s.polynomial(x, 1, 1, 1./2, 1./6, 1./24, 1./120, 1./720, 1./5040))
 }
 
 // sinSquared returns sin²x, whose period is π. It overwrites x.
-func (a *assembler) sinSquared(x vector) vector {
-	a.remainder(x, math.Pi)
-	sin := a.times(x, a.polynomial(a.times(x, x), 1, -1./6, 1./120, -1./5040, 1./362880, -1./39916800, 1./6227020800))
-	return a.times(sin, sin)
+func (s *sweep) sinSquared(x bundle) bundle {
+	s.remainder(x, math.Pi)
+	sin := s.times(x, s.polynomial(s.times(x, x), 1, -1./6, 1./120, -1./5040, 1./362880, -1./39916800, 1./6227020800))
+	return s.times(sin, sin)
 }
 
 // remainder takes from x the nearest multiple n of period, and returns n + rounder.
-func (a *assembler) remainder(x vector, period float64) vector {
-	shifted, offset, n := a.constant(1/period), a.constant(rounder), a.vector()
-	a.VFMADD213PS(offset, x, shifted)
-	a.VSUBPS(offset, shifted, n)
-	head := float64(float32(period))
-	a.VFNMADD231PS(a.constant(head), n, x)
-	a.VFNMADD231PS(a.constant(period-head), n, x)
+func (s *sweep) remainder(x bundle, period float64) bundle {
+	offset, head := s.constant(rounder), float64(float32(period))
+	shifted := s.update(s.VFMADD213PS, offset, x, s.compute(s.VMOVAPS, s.constant(1/period)))
+	n := s.compute(s.VSUBPS, offset, shifted)
+	s.update(s.VFNMADD231PS, s.constant(head), n, x)
+	s.update(s.VFNMADD231PS, s.constant(period-head), n, x)
 	return shifted
 }
 
 // polynomial takes coefficients from the constant term up.
-func (a *assembler) polynomial(x vector, coefficients ...float64) vector {
+func (s *sweep) polynomial(x bundle, coefficients ...float64) bundle {
 	if len(coefficients) == 1 {
-		return a.constant(coefficients[0])
+		return s.compute(s.VMOVAPS, s.constant(coefficients[0]))
 	}
-	sum := a.polynomial(x, coefficients[1:]...)
-	a.VFMADD213PS(a.constant(coefficients[0]), x, sum)
-	return sum
+	higher := s.polynomial(x, coefficients[1:]...)
+	return s.update(s.VFMADD213PS, s.constant(coefficients[0]), x, higher)
 }

@@ -60,12 +60,12 @@ func (a *assembler) zero() vector {
 // constants are the bits of the numbers that a file's routines load.
 type constants []uint32
 
-func (a *assembler) constant(value float64) vector {
+func (a *assembler) constant(value float64) bundle {
 	bits := math.Float32bits(float32(value))
 	if !slices.Contains(a.pool, bits) {
 		a.pool = append(a.pool, bits)
 	}
-	return a.broadcast(operand.NewDataAddr(operand.NewStaticSymbol("constants"), 4*slices.Index(a.pool, bits)))
+	return bundle{a.broadcast(operand.NewDataAddr(operand.NewStaticSymbol("constants"), 4*slices.Index(a.pool, bits)))}
 }
 
 func (a *assembler) writeConstants() {
@@ -77,12 +77,12 @@ func (a *assembler) writeConstants() {
 }
 
 // scalar broadcasts a float32 parameter.
-func (a *assembler) scalar(name string) vector {
+func (a *assembler) scalar(name string) bundle {
 	parameter, err := a.Param(name).Resolve()
 	if err != nil {
 		panic(err)
 	}
-	return a.broadcast(parameter.Addr)
+	return bundle{a.broadcast(parameter.Addr)}
 }
 
 // newLabel returns a label that no other in the routine shares.
@@ -101,71 +101,4 @@ func (a *assembler) while(test, body func()) {
 	test()
 	a.JGE(top)
 	a.Label(string(end))
-}
-
-// A sweep walks a routine's slices together.
-type sweep struct {
-	*assembler
-	index, left reg.Register
-	// narrow, if set, runs each time that the width halves.
-	narrow func()
-}
-
-// sweep starts a walk as long as the named slice.
-func (a *assembler) sweep(name string) *sweep {
-	s := &sweep{assembler: a, index: a.GP64(), left: a.Load(a.Param(name).Len(), a.GP64())}
-	a.XORQ(s.index, s.index)
-	return s
-}
-
-// floats is the current position in a slice of float32.
-func (s *sweep) floats(name string) operand.Mem { return s.elements(name, 4) }
-
-func (s *sweep) elements(name string, size uint8) operand.Mem {
-	return operand.Mem{Base: s.Load(s.Param(name).Base(), s.GP64()), Index: s.index, Scale: size}
-}
-
-// each writes body once for each width, so that a slice's tail gets the same arithmetic as the rest.
-func (s *sweep) each(body func()) {
-	for ; ; s.lanes /= 2 {
-		if s.lanes != 2 {
-			step := operand.U8(s.lanes)
-			s.while(func() { s.CMPQ(s.left, step) }, func() {
-				body()
-				s.ADDQ(step, s.index)
-				s.SUBQ(step, s.left)
-			})
-		}
-		if s.lanes == 1 {
-			return
-		}
-		if s.narrow != nil {
-			s.narrow()
-		}
-	}
-}
-
-// reduce is each for a body that gathers into total, whose lanes combine merges. It returns the result.
-func (s *sweep) reduce(total vector, combine func(...operand.Op), body func()) {
-	s.narrow = func() {
-		lower, upper := total.AsX(), reg.Register(s.XMM())
-		switch s.lanes {
-		case 16:
-			lower, upper = total.AsY(), s.YMM()
-			s.VEXTRACTF32X8(operand.U8(1), total.AsZ(), upper)
-		case 8:
-			s.VEXTRACTF128(operand.U8(1), total.AsY(), upper)
-		case 4:
-			s.VMOVHLPS(lower, lower, upper)
-		case 2:
-			s.VMOVSHDUP(lower, upper)
-		}
-		combine(upper, lower, lower)
-	}
-	s.each(body)
-	result, err := s.ReturnIndex(0).Resolve()
-	if err != nil {
-		panic(err)
-	}
-	s.VMOVSS(total.AsX(), result.Addr)
 }
