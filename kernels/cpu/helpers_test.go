@@ -42,7 +42,7 @@ func expectNear[T float32 | float64](t testing.TB, got []float32, want []T, tole
 // everywhere checks run against want in each instruction set, and that no thread count changes a bit.
 func everywhere(t *testing.T, precision kernels.Precision, want []float64, run func(d kernels.Device) kernels.Tensor) {
 	t.Helper()
-	for _, set := range simd.Supported() {
+	for _, set := range sets() {
 		on := func(threads int) []float32 {
 			d := newDevice(kernels.Options{Precision: precision}, set, threads)
 			return kernels.Download(d, run(d))
@@ -86,3 +86,11 @@ func dot[T float32 | float64](a []T, i int, b []T, j, width int) (total float64)
 }
 
 func silu(x float64) float64 { return x / (1 + math.Exp(-x)) }
+
+// sets are the instruction sets to test. A short run, as under an emulator, takes the fastest alone.
+func sets() []*simd.Set {
+	if testing.Short() {
+		return simd.Supported()[:1]
+	}
+	return simd.Supported()
+}
