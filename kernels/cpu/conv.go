@@ -41,10 +41,10 @@ func (d *device) padded(x kernels.Tensor, shape kernels.ConvShape) kernels.Tenso
 	result := d.New(grid.Cells(), x.Cols, kernels.F32)
 	to, from := view(result), view(x)
 	d.eachBand(to, func(_ *scratch, b band) {
-		for cell, count := b.first, 0; cell < b.end(); cell += count {
+		for cell := b.first; cell < b.end(); {
 			line, column := cell/grid[2], cell%grid[2]
 			t, y, x := unpad(shape, 0, line/grid[1]), unpad(shape, 1, line%grid[1]), unpad(shape, 2, column)
-			count = 1
+			count := 1
 			if x >= 0 && x == column-shape.Before[2] {
 				count = min(shape.In[2]-x, b.end()-cell)
 			}
@@ -53,6 +53,7 @@ func (d *device) padded(x kernels.Tensor, shape kernels.ConvShape) kernels.Tenso
 			} else {
 				cells.set(from.band(band{(t*shape.In[1]+y)*shape.In[2] + x, count}))
 			}
+			cell += count
 		}
 	})
 	return result

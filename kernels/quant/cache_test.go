@@ -73,9 +73,9 @@ func TestCacheSurvivesDamage(t *testing.T) {
 
 func TestRoomComesFromStaleEntries(t *testing.T) {
 	folder := t.TempDir()
-	for name, age := range map[string]time.Duration{"oldest": 9, "older": 5, "old": 3, "dead" + partial: 2, "fresh": 0, "live" + partial: 0} {
+	for name, age := range map[string]int{"oldest": 9, "older": 5, "old": 3, "dead" + partial: 2, "fresh": 0, "live" + partial: 0} {
 		path := filepath.Join(folder, name)
-		must(t, errors.Join(os.WriteFile(path, make([]byte, 100), 0o600), os.Chtimes(path, time.Time{}, time.Now().Add(-age*recent))))
+		must(t, errors.Join(os.WriteFile(path, make([]byte, 100), 0o600), os.Chtimes(path, time.Time{}, time.Now().Add(-time.Duration(age)*recent))))
 	}
 	for _, step := range []struct {
 		size, spare int64

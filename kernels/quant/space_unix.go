@@ -10,6 +10,6 @@ func spareSpace(folder string) int64 {
 	if unix.Statfs(folder, &disk) != nil {
 		return 0
 	}
-	free, size := int64(disk.Bavail)*int64(disk.Bsize), int64(disk.Blocks)*int64(disk.Bsize)
-	return free - min(size/reserveShare, mostReserve)
+	free, size := disk.Bavail*uint64(disk.Bsize), disk.Blocks*uint64(disk.Bsize)
+	return int64(free) - int64(min(size/reserveShare, mostReserve))
 }
