@@ -1,16 +1,202 @@
-// Package cuda is the device for NVIDIA GPUs.
+// Package cuda is the device for NVIDIA GPUs, from Ampere on.
+//
+// It needs no cgo: the driver, cuBLASLt and cuDNN are loaded at run time, and the kernels in
+// package cu are compiled on first use.
 package cuda
 
 import (
+	"cmp"
+	"context"
 	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync/atomic"
 
+	"github.com/h3studio/h3studio/cuda/internal/cublas"
+	"github.com/h3studio/h3studio/cuda/internal/cudnn"
+	"github.com/h3studio/h3studio/cuda/internal/driver"
+	"github.com/h3studio/h3studio/cuda/internal/library"
 	"github.com/h3studio/h3studio/kernels"
+	"github.com/h3studio/h3studio/kernels/quant"
 )
 
-// Open returns the first GPU.
+// A gpu is what all of a device's goroutines share.
+type gpu struct {
+	context  driver.Context
+	compiler *compiler
+	failure  atomic.Pointer[error]
+	// code is what 8-bit products use, and signs has the rotation's sign for each column, as bits.
+	code  quant.Code
+	signs driver.Address
+	// undo frees what the device holds until it is closed.
+	undo []func() error
+}
+
+// enter makes the context current on the calling goroutine, until it calls leave.
+func (g *gpu) enter() (leave func()) {
+	runtime.LockOSThread()
+	g.check(driver.CtxSetCurrent(g.context).Err())
+	return runtime.UnlockOSThread
+}
+
+// check keeps the first failure.
+func (g *gpu) check(err error) {
+	if err != nil {
+		g.failure.CompareAndSwap(nil, new(fmt.Errorf("cuda: %w", err)))
+	}
+}
+
+func (g *gpu) err() error {
+	if failure := g.failure.Load(); failure != nil {
+		return *failure
+	}
+	return nil
+}
+
+func (g *gpu) failed() bool { return g.failure.Load() != nil }
+
+// hold checks that something was made, and if so frees it on Close.
+func (g *gpu) hold(err error, free func() error) {
+	if g.check(err); err == nil {
+		g.undo = append(g.undo, free)
+	}
+}
+
+type device struct {
+	*queue
+	info kernels.Info
+	// hopper selects the kernels that only compute capability 9.0 has.
+	hopper bool
+
+	memory   memory
+	staging  staging
+	mover    *mover
+	weights  map[*kernels.Weight]*resident
+	products *cublas.Handle
+	networks *cudnn.Handle
+	tiles    tileCounts
+	// attentionScale stays put while cuDNN reads it by address.
+	attentionScale []byte
+}
+
+// Open returns the first GPU that CUDA_VISIBLE_DEVICES leaves. Its usual precision is [kernels.Half].
 func Open(options kernels.Options) (kernels.Device, error) {
+	d, err := open(options)
+	if err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+func open(options kernels.Options) (*device, error) {
+	precision := cmp.Or(options.Precision, kernels.Half)
+	if !slices.Contains([]kernels.Precision{kernels.Full, kernels.Half, kernels.Eighth}, precision) {
+		return nil, fmt.Errorf("cuda: no precision %q; choose f32, bf16 or 8bit", precision)
+	}
 	if err := findGPU(); err != nil {
 		return nil, err
 	}
-	return nil, errors.New("the CUDA device has no kernels yet; use --device cpu")
+	name, capability, err := identify()
+	if err != nil {
+		return nil, err
+	}
+	g := &gpu{compiler: newCompiler(capability, options.CacheDir), code: codeFor(capability)}
+	if err := driver.DevicePrimaryCtxRetain(&g.context, 0).Err(); err != nil {
+		return nil, fmt.Errorf("cuda: opening %s: %w; see in nvidia-smi whether another program holds it", name, err)
+	}
+	defer g.enter()()
+	g.hold(nil, func() error { return driver.DevicePrimaryCtxRelease(0).Err() })
+	g.hold(nil, g.compiler.close)
+
+	d := &device{queue: g.newQueue(usual), hopper: capability == 90, weights: map[*kernels.Weight]*resident{}}
+	d.info = kernels.Info{Kind: "cuda", Name: name, Precision: precision, Details: details(capability, g.code)}
+	d.products, err = cublas.Open()
+	g.hold(err, d.products.Close)
+	d.networks, err = cudnn.Open(d.stream)
+	g.hold(err, d.networks.Close)
+	d.openMemory(options)
+	if err := g.err(); err != nil {
+		return nil, errors.Join(err, d.Close())
+	}
+	return d, nil
+}
+
+// identify returns the GPU's compute capability as one number, such as 86.
+func identify() (name string, capability int, err error) {
+	var major, minor int32
+	text := make([]byte, 256)
+	if err := cmp.Or(
+		driver.DeviceGetName(&text[0], int32(len(text)-1), 0),
+		driver.DeviceGetAttribute(&major, driver.AttributeMajor, 0),
+		driver.DeviceGetAttribute(&minor, driver.AttributeMinor, 0),
+	).Err(); err != nil {
+		return "", 0, fmt.Errorf("%w: %w", ErrNoDevice, err)
+	}
+	if name = library.Text(&text[0]); major < 8 {
+		return "", 0, fmt.Errorf("cuda: %s has compute capability %d.%d, and 8.0 (RTX 30 series) is needed; use --device cpu", name, major, minor)
+	}
+	return name, int(10*major + minor), nil
+}
+
+// codeFor is fp8 wherever the tensor cores have it.
+func codeFor(capability int) quant.Code {
+	if capability >= 89 {
+		return quant.E4M3
+	}
+	return quant.Int8
+}
+
+func details(capability int, code quant.Code) []string {
+	lines := []string{fmt.Sprintf("compute capability %d.%d; 8-bit products in %s", capability/10, capability%10, code)}
+	for _, l := range Libraries() {
+		lines = append(lines, fmt.Sprintf("%s %s at %s", l.Name, l.Version, l.Path))
+	}
+	return lines
+}
+
+func (d *device) Info() kernels.Info { return d.info }
+
+// held is the format in which the device keeps what asks for format.
+func (d *device) held(format kernels.Format) kernels.Format {
+	if d.info.Precision == kernels.Full && format != kernels.I32 {
+		return kernels.F32
+	}
+	return format
+}
+
+func (d *device) Sync(ctx context.Context) error {
+	leave := d.enter()
+	d.fence()
+	leave()
+	select {
+	case <-d.mover.last:
+	case <-ctx.Done():
+	}
+	return cmp.Or(d.err(), ctx.Err())
+}
+
+var errClosed = errors.New("the device is closed")
+
+func (d *device) Close() error {
+	if d.undo == nil {
+		return nil
+	}
+	defer d.enter()()
+	healthy := !d.failed()
+	d.check(errClosed) // which also cuts short any uploads
+	<-d.mover.last
+	failures := []error{driver.StreamSynchronize(d.stream).Err()}
+	for _, r := range d.weights {
+		failures = append(failures, driver.Unpin(r.pinned.memory()))
+	}
+	for _, free := range slices.Backward(d.undo) {
+		failures = append(failures, free())
+	}
+	d.undo = nil
+	clear(d.weights)
+	if !healthy {
+		return nil // after a fault every call fails, and Sync has said why
+	}
+	return errors.Join(failures...)
 }

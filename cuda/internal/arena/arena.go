@@ -32,6 +32,8 @@ type page struct {
 	mapped bool
 }
 
+func (p page) idle() bool { return p.mapped && p.users == 0 }
+
 // An Arena is for one goroutine at a time.
 type Arena struct {
 	// InUse is the bytes allocated, Held those mapped, and Peak the most that Held has been.
@@ -85,18 +87,26 @@ func (a *Arena) use(offset, bytes, change int) (first, end int) {
 	return first, end
 }
 
-// back makes sure that a page has memory.
+// back makes sure that a page has memory, taking an idle page's if there is no other.
 func (a *Arena) back(index int) error {
 	if a.pages[index].mapped {
 		return nil
 	}
 	err := a.mapPage(index)
-	if errors.Is(err, ErrFull) {
-		if err = a.Trim(); err == nil {
-			err = a.mapPage(index)
+	for idle := len(a.pages) - 1; errors.Is(err, ErrFull) && idle >= 0; idle-- {
+		if a.pages[idle].idle() {
+			if err = a.unmapPage(idle); err == nil {
+				err = a.mapPage(index)
+			}
 		}
 	}
 	return err
+}
+
+func (a *Arena) unmapPage(index int) error {
+	a.pages[index].mapped = false
+	a.Held -= a.pageSize
+	return a.memory.Unmap(index*a.pageSize, a.pageSize)
 }
 
 func (a *Arena) mapPage(index int) error {
@@ -134,10 +144,8 @@ func (a *Arena) Free(offset, bytes int) {
 func (a *Arena) Trim() error {
 	var failures []error
 	for index, p := range a.pages {
-		if p.mapped && p.users == 0 {
-			failures = append(failures, a.memory.Unmap(index*a.pageSize, a.pageSize))
-			a.pages[index].mapped = false
-			a.Held -= a.pageSize
+		if p.idle() {
+			failures = append(failures, a.unmapPage(index))
 		}
 	}
 	return errors.Join(failures...)

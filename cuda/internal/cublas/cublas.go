@@ -193,9 +193,9 @@ func (plan *Plan) destroy() {
 // Workspace is the bytes of scratch memory that Run needs.
 func (plan *Plan) Workspace() int { return plan.choice.workspace }
 
-// Run queues y = gain·x·wᵀ. Integer products have no gain.
-func (plan *Plan) Run(stream driver.Stream, y, x, w, workspace driver.Address, gain float32) error {
-	alpha, beta := unsafe.Pointer(&gain), unsafe.Pointer(new(int32))
+// Run queues y = x·wᵀ.
+func (plan *Plan) Run(stream driver.Stream, y, x, w, workspace driver.Address) error {
+	alpha, beta := unsafe.Pointer(new(float32(1))), unsafe.Pointer(new(int32))
 	if plan.integer {
 		alpha = unsafe.Pointer(new(int32(1)))
 	}

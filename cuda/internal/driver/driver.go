@@ -83,11 +83,10 @@ var (
 	FuncSetAttribute  func(function Function, attribute, value int32) Status
 	LaunchKernel      func(function Function, gridX, gridY, gridZ, blockX, blockY, blockZ, shared uint32, stream Stream, parameters **byte, extra uintptr) Status
 
-	MemGetInfo    func(free, total *int) Status
-	MemAlloc      func(address *Address, bytes int) Status
-	MemFree       func(Address) Status
-	MemcpyAsync   func(to, from Address, bytes int, stream Stream) Status
-	MemsetD8Async func(to Address, value byte, bytes int, stream Stream) Status
+	MemGetInfo  func(free, total *int) Status
+	MemAlloc    func(address *Address, bytes int) Status
+	MemFree     func(Address) Status
+	MemcpyAsync func(to, from Address, bytes int, stream Stream) Status
 
 	getErrorString    func(Status, **byte) Status
 	driverGetVersion  func(*int32) Status
@@ -114,7 +113,7 @@ func Bind(h library.Handle) (version string, err error) {
 		"cuModuleLoadData": &ModuleLoadData, "cuModuleGetFunction": &ModuleGetFunction, "cuModuleUnload": &ModuleUnload,
 		"cuFuncSetAttribute": &FuncSetAttribute, "cuLaunchKernel": &LaunchKernel,
 		"cuMemGetInfo_v2": &MemGetInfo, "cuMemAlloc_v2": &MemAlloc, "cuMemFree_v2": &MemFree,
-		"cuMemcpyAsync": &MemcpyAsync, "cuMemsetD8Async": &MemsetD8Async,
+		"cuMemcpyAsync":  &MemcpyAsync,
 		"cuMemHostAlloc": &memHostAlloc, "cuMemFreeHost": &memFreeHost,
 		"cuMemAddressReserve": &memAddressReserve, "cuMemAddressFree": &memAddressFree, "cuMemCreate": &memCreate,
 		"cuMemRelease": &memRelease, "cuMemMap": &memMap, "cuMemUnmap": &memUnmap, "cuMemSetAccess": &memSetAccess,

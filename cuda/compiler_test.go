@@ -1,0 +1,92 @@
+package cuda
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/h3studio/h3studio/kernels/cu"
+)
+
+// instances has every kernel, with aligned (A), unaligned (U), float (F) and index (I) operands.
+var instances = []string{
+	"sum<A,U,F,None>", "gather<F,A,I>", "pixels<A>", "pixels<U>", "magnitude<F,U>",
+	"snake<A,F>", "smooth_snake<F,U>", "unfold<A,F>", "unfold<U,U>",
+	"finish<GELU,U,Product<U,None,None,F>>", "gated<SiLU,A,Product<A,F,F,None>,Product<A,F,F,None>>",
+	"add<Identity,F,Product<View<int,true>,F,F,F>,A,I>",
+	"norm_rope<128,48,A,Product<A,None,None,None>,F,F,F>", "norm_rope<20,0,U,Product<U,None,None,F>,None,None,None>",
+	"normalise<192,RMSNorm,A,A,Affine<F,None,A,A,I>>", "normalise<32,LayerNorm,U,F,Affine<F,F,None,None,None>>",
+	"quantise<192,RMSNorm,CODE,A,Affine<F,None,A,A,I>>", "quantise<1024,NoNorm,CODE,F,Affine<None,None,None,None,None>>",
+	"tile_moments<F,F,F,A>", "group_moments<F,F,F,F>", "group_norm_silu<A,F,F,F,F,F>", "route<8,F,F>",
+	"attend_float<12,Sparse,U,U,Keys<U,U>,Keys<U,U>>", "attend_float<256,Causal,F,F,Keys<F,None>,Keys<F,None>>",
+	"attend_half<128,Causal,A,A,Keys<A,None>,Keys<A,None>>", "attend_half<72,Sparse,A,A,Keys<A,A>,Keys<A,A>>",
+	"pack_ranges<CODE,F,F>", "pack_scored<true,A>", "pack_scored<false,A>", "pack_values<CODE,A>",
+	"attend_eighth<Sparse,CODE,A>", "attend_hopper<Everything,3,5,A>", "attend_hopper<Sparse,1,2,A>",
+}
+
+func needCompiler(t *testing.T) {
+	if err := loadCompiler().err(); err != nil {
+		t.Skip(err)
+	}
+}
+
+func TestInstancesCoverEveryKernel(t *testing.T) {
+	for kernel := range cu.Kernels() {
+		if !slices.ContainsFunc(instances, func(instance string) bool { return strings.HasPrefix(instance, kernel+"<") }) {
+			t.Errorf("no instance of %s", kernel)
+		}
+	}
+}
+
+func TestKernelsCompile(t *testing.T) {
+	needCompiler(t)
+	for _, capability := range []int{80, 86, 89, 90, 120} {
+		c := newCompiler(capability, "")
+		t.Run(c.architecture, func(t *testing.T) {
+			t.Parallel()
+			for _, instance := range instances {
+				kernel, _, _ := strings.Cut(instance, "<")
+				if kernel == "attend_hopper" && capability != 90 {
+					continue
+				}
+				built, err := c.build(kernel, spellOut(instance, capability))
+				if err != nil || built.Log != "" || len(built.Cubin) == 0 {
+					t.Errorf("%s: %v %s", instance, err, built.Log)
+				}
+			}
+		})
+	}
+}
+
+func spellOut(instance string, capability int) string {
+	words := map[string]string{
+		"A": "View<bf16,true>", "U": "View<f16,false>", "F": "View<float,true>", "I": "View<int,false>", "CODE": string(codeFor(capability)),
+	}
+	return regexp.MustCompile(`\b[A-Z]+\b`).ReplaceAllStringFunc(instance, func(word string) string { return cmp.Or(words[word], word) })
+}
+
+func TestKernelCacheSurvivesDamage(t *testing.T) {
+	needCompiler(t)
+	c, instance := newCompiler(86, t.TempDir()), "pixels<View<f16,true>>"
+	want, err := c.build("pixels", instance)
+	must(t, err)
+	files, err := filepath.Glob(filepath.Join(c.folder, "*"))
+	if err != nil || len(files) != 1 {
+		t.Fatalf("the cache holds %v: %v", files, err)
+	}
+	for _, size := range []int64{0, 3, 500} {
+		must(t, os.Truncate(files[0], size))
+		if _, found := readKernel(files[0]); found {
+			t.Errorf("believed a file of %d bytes", size)
+		}
+		_, err := c.build("pixels", instance)
+		must(t, err)
+		if got, _ := readKernel(files[0]); got.Symbol != want.Symbol || !slices.Equal(got.Cubin, want.Cubin) {
+			t.Errorf("a file of %d bytes was not mended", size)
+		}
+	}
+}

@@ -1,0 +1,70 @@
+package cuda
+
+import (
+	"github.com/h3studio/h3studio/cuda/internal/driver"
+	"github.com/h3studio/h3studio/kernels"
+)
+
+// The sizes in packed.cuh.
+const packedDim, slotBytes = 128, tileRows * 128
+
+// packed is Packed in packed.cuh.
+type packed struct {
+	Queries, Keys, Values                           driver.Address
+	QueryScales, KeyScales, KeyCentres, ValueScales driver.Address
+	Slots, _                                        int32
+}
+
+func (d *device) suitsEighth(a attention) bool {
+	return d.info.Precision == kernels.Eighth && a.Allow8Bit && a.Dim == packedDim && a.suitsTensorCores() && a.segments() == 1
+}
+
+// attendInEighth attends with 8-bit operands, given what describeTiles returns.
+func (d *device) attendInEighth(a attention, means, peaks kernels.Tensor) {
+	var blocks []*block
+	defer func() { d.release(blocks...) }()
+	take := func(bytes int) driver.Address {
+		blocks = append(blocks, d.allocate(bytes))
+		return blocks[len(blocks)-1].address
+	}
+	slots := a.tiles() + ceilDiv(a.summaries.Rows, tileRows)
+	p := packed{
+		Queries: take(a.Query * slots * slotBytes), Keys: take(a.KeyValue * slots * slotBytes), Values: take(a.KeyValue * slots * slotBytes),
+		QueryScales: take(4 * a.Query * slots * tileRows), KeyScales: take(4 * a.KeyValue * slots),
+		KeyCentres: take(4 * a.KeyValue * packedDim), ValueScales: take(4 * a.KeyValue * packedDim),
+		Slots: int32(slots),
+	}
+	d.pack(p, a, means, peaks)
+
+	out := a.firstHead(a.out)
+	if !d.hopper {
+		d.launch("attend_eighth", grid{x: a.tiles(), y: a.Query, threads: 128}, constant{a.pattern}, constant{d.code}, out, p, a.sight)
+		return
+	}
+	groups, stages := 3, 5
+	if a.pattern == "Sparse" {
+		groups, stages = 1, 2
+	}
+	const barrierBytes = 128
+	d.launch("attend_hopper", grid{x: ceilDiv(a.tiles(), groups), y: a.Query, threads: 128 * groups, shared: (4*stages+groups)*slotBytes + barrierBytes},
+		constant{a.pattern}, constant{groups}, constant{stages}, out, p, a.sight)
+}
+
+func (d *device) pack(p packed, a attention, means, peaks kernels.Tensor) {
+	_, keyMeans, _ := a.split(means)
+	_, _, valuePeaks := a.split(peaks)
+	d.launch("pack_ranges", overItems(32*keyMeans.Cols/8), constant{d.code}, p, keyMeans, valuePeaks)
+
+	overSlots := func(x kernels.Tensor) grid {
+		return grid{x: x.Cols / packedDim, y: ceilDiv(x.Rows, tileRows), threads: 256}
+	}
+	packKeys := func(from kernels.Tensor, firstSlot int) {
+		_, k, v := a.split(from)
+		d.launch("pack_scored", overSlots(k), constant{true}, p, k, firstSlot, d.signs)
+		d.launch("pack_values", overSlots(v), constant{d.code}, p, v, firstSlot)
+	}
+	q, _, _ := a.split(a.qkv)
+	d.launch("pack_scored", overSlots(q), constant{false}, p, q, 0, d.signs)
+	packKeys(a.qkv, 0)
+	packKeys(a.summaries, a.tiles())
+}

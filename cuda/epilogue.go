@@ -1,0 +1,80 @@
+package cuda
+
+import "github.com/h3studio/h3studio/kernels"
+
+// A product is what a library computed for the rows from first on, with what it still lacks.
+type product struct {
+	raw, rowScale, columnScale, bias kernels.Tensor
+	first                            int
+}
+
+func (p product) columns(first, count int) group {
+	part := func(t kernels.Tensor) kernels.Tensor {
+		if t.IsZero() {
+			return t
+		}
+		return t.Columns(first, count)
+	}
+	return group{"Product", []kernels.Tensor{part(p.raw), p.rowScale, part(p.columnScale), part(p.bias)}}
+}
+
+// result returns the tensor that an epilogue leaves its values in, and whether the product may go
+// there first.
+func (d *device) result(rows int, w form, after kernels.Epilogue) (out kernels.Tensor, inPlace bool) {
+	switch after := after.(type) {
+	case kernels.Into:
+		out = after.To
+	case kernels.Add:
+		out = after.To
+	case kernels.AddGated:
+		mustBe(after.Pick, rows, 1)
+		out = after.To
+	case kernels.Gated:
+		return d.New(rows, w.Rows/2, w.format), false
+	default:
+		return d.New(rows, w.Rows, w.format), d.rawFormat(w) == w.format
+	}
+	mustBe(out, rows, w.Rows)
+	return out, false
+}
+
+func activation(a kernels.Activation) constant {
+	return constant{[...]string{
+		kernels.Identity: "Identity", kernels.ReLU: "ReLU", kernels.SiLU: "SiLU", kernels.GELU: "GELU", kernels.GELUTanh: "GELUTanh",
+	}[a]}
+}
+
+// finish sets out, the rows of the result that y covers.
+func (d *device) finish(out kernels.Tensor, y product, after kernels.Epilogue) {
+	whole, g := y.columns(0, y.raw.Cols), overChunks(out)
+	complete := out == y.raw && y.rowScale.IsZero() && y.bias.IsZero()
+	switch after := after.(type) {
+	case kernels.Activation:
+		d.launch("finish", g, activation(after), out, whole)
+	case kernels.Gated:
+		d.launch("gated", g, activation(after.Activation), out, y.columns(0, out.Cols), y.columns(out.Cols, out.Cols))
+	case kernels.Add:
+		d.launch("add", g, activation(after.Then), out, whole, d.vector(after.Scale, out.Cols), none)
+	case kernels.AddGated:
+		d.launch("add", g, activation(kernels.Identity), out, whole, after.Gate, after.Pick.Slice(y.first, out.Rows))
+	case kernels.NormRope:
+		d.normRope(out, y, after, complete)
+	default:
+		if !complete {
+			d.launch("finish", g, activation(kernels.Identity), out, whole)
+		}
+	}
+}
+
+// normRope leaves the values alone if they are complete and already in out.
+func (d *device) normRope(out kernels.Tensor, y product, step kernels.NormRope, complete bool) {
+	h := step.Heads
+	mustBe(out, out.Rows, h.Width())
+	turned, written := h.Query+h.KeyValue, h.Query+2*h.KeyValue
+	if complete {
+		written = turned
+	}
+	d.launch("norm_rope", grid{x: out.Rows, y: 1, threads: 128}, constant{h.Dim}, constant{step.Rope.Cols / 2},
+		out.Columns(0, h.Dim), y.columns(0, h.Dim), d.vector(step.QNorm, h.Dim), d.vector(step.KNorm, h.Dim), step.Rope,
+		y.first, h.Query, turned, written, step.Eps)
+}

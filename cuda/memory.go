@@ -1,0 +1,160 @@
+package cuda
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/h3studio/h3studio/cuda/internal/arena"
+	"github.com/h3studio/h3studio/cuda/internal/driver"
+	"github.com/h3studio/h3studio/kernels"
+)
+
+// libraryReserve is left free for the code that the libraries load as they go.
+const libraryReserve = 512 << 20
+
+// memory is the device's allocator. What is freed may be reused at once, since one stream orders
+// all work on it and uploads wait for that stream.
+type memory struct {
+	arena *arena.Arena
+	base  driver.Address
+	// capacity is the arena's limit, and fixed the bytes that the device holds outside it.
+	capacity, fixed int
+}
+
+// A block is the Memory of a tensor. One that the arena does not own has no bytes.
+type block struct {
+	address driver.Address
+	bytes   int
+}
+
+func address(t kernels.Tensor) driver.Address {
+	if t.IsZero() {
+		return 0
+	}
+	return t.Memory.(*block).address.Plus(t.Offset * t.Format.Size())
+}
+
+// viewAt is a dense tensor on memory that it does not own.
+func viewAt(at driver.Address, rows, cols int, format kernels.Format) kernels.Tensor {
+	return kernels.Tensor{Memory: &block{address: at}, Stride: cols, Rows: rows, Cols: cols, Format: format}
+}
+
+// pages backs an arena with the GPU's memory.
+type pages struct {
+	driver.Range
+	queue *queue
+}
+
+func (p pages) Map(offset, bytes int) error {
+	err := p.Range.Map(offset, bytes)
+	if errors.Is(err, driver.OutOfMemory) {
+		return arena.ErrFull
+	}
+	return err
+}
+
+func (p pages) Unmap(offset, bytes int) error {
+	p.queue.wait() // queued work may still use what was freed
+	return p.Range.Unmap(offset, bytes)
+}
+
+func (d *device) openMemory(options kernels.Options) {
+	d.staging.memory = d.pin(stagingParts * stagingPart)
+	d.hold(nil, d.staging.close)
+	d.mover = d.newMover(options.CacheDir)
+	d.tiles.counter = d.fix(8)
+	d.signs = d.fix(widestRow / 8)
+	d.upload(d.signs, signBits(widestRow))
+	d.resetTiles()
+
+	var free, total int
+	d.check(driver.MemGetInfo(&free, &total).Err())
+	room := free - libraryReserve
+	if options.MemoryLimit > 0 {
+		room = min(room, int(options.MemoryLimit)-d.memory.fixed)
+	}
+	// About two thousand pages are few enough to map quickly, and small enough to waste little.
+	pageSize := max(1, room/2048/driver.Granule) * driver.Granule
+	if d.memory.capacity = room / pageSize * pageSize; d.memory.capacity <= 0 {
+		d.check(fmt.Errorf("no room on the GPU, where %s is free; close other programs that use it, or raise --vram", gibibytes(free)))
+	}
+	if d.failed() {
+		return
+	}
+	addresses, err := driver.Reserve(4 * d.memory.capacity) // spare addresses make up for gaps
+	d.hold(err, addresses.Release)
+	d.memory.base = addresses.Base
+	d.memory.arena = arena.New(pages{addresses, d.queue}, addresses.Bytes, pageSize, d.memory.capacity)
+	d.hold(nil, d.memory.arena.Close)
+}
+
+// fix allocates GPU memory that stays until Close.
+func (d *device) fix(bytes int) (at driver.Address) {
+	d.hold(driver.MemAlloc(&at, bytes).Err(), func() error { return driver.MemFree(at).Err() })
+	d.memory.fixed += bytes
+	return at
+}
+
+// pin allocates host memory that stays until Close.
+func (d *device) pin(bytes int) []byte {
+	pinned, err := driver.Pin(bytes)
+	d.hold(err, func() error { return driver.Unpin(pinned) })
+	return pinned
+}
+
+func gibibytes(bytes int) string { return fmt.Sprintf("%.2f GiB", float64(bytes)/(1<<30)) }
+
+func (d *device) allocate(bytes int) *block {
+	if d.failed() || bytes == 0 {
+		return &block{}
+	}
+	offset, err := d.memory.arena.Allocate(bytes)
+	if errors.Is(err, arena.ErrFull) {
+		err = fmt.Errorf("out of GPU memory: %s more is needed, with %s of %s in use; ask for a smaller or shorter clip, "+
+			"use --precision 8bit, or close other programs that use the GPU",
+			gibibytes(bytes), gibibytes(d.memory.arena.InUse), gibibytes(d.memory.capacity))
+	}
+	if d.check(err); err != nil {
+		return &block{}
+	}
+	return &block{d.memory.base.Plus(offset), bytes}
+}
+
+func (d *device) release(blocks ...*block) {
+	for _, b := range blocks {
+		if b.bytes > 0 {
+			d.memory.arena.Free(int(b.address-d.memory.base), b.bytes)
+			b.bytes = 0
+		}
+	}
+}
+
+func (d *device) New(rows, cols int, format kernels.Format) kernels.Tensor {
+	defer d.enter()()
+	format = d.held(format)
+	return kernels.Tensor{Memory: d.allocate(rows * cols * format.Size()), Stride: cols, Rows: rows, Cols: cols, Format: format}
+}
+
+func (d *device) Free(tensors ...kernels.Tensor) {
+	for _, t := range tensors {
+		if !t.IsZero() {
+			d.release(t.Memory.(*block))
+		}
+	}
+}
+
+func (d *device) Usage() kernels.Usage {
+	defer d.enter()()
+	return kernels.Usage{
+		Capacity: int64(d.memory.capacity), InUse: int64(d.memory.arena.InUse), Peak: int64(d.memory.arena.Peak + d.memory.fixed),
+		ExactTiles: d.exactTiles(), SparseTiles: d.tiles.all,
+	}
+}
+
+// ResetUsage also gives idle memory back to the system, so that the next peak owes nothing to the last.
+func (d *device) ResetUsage() {
+	defer d.enter()()
+	d.check(d.memory.arena.Trim())
+	d.memory.arena.Peak = d.memory.arena.Held
+	d.resetTiles()
+}

@@ -1,0 +1,116 @@
+package cuda
+
+import (
+	"fmt"
+
+	"github.com/h3studio/h3studio/cuda/internal/driver"
+	"github.com/h3studio/h3studio/kernels"
+	"github.com/h3studio/h3studio/kernels/quant"
+)
+
+// widestRow is the most columns that a block can hold in its registers.
+const widestRow = 32 * 1024
+
+// tileRows is Tile in the kernels.
+const tileRows = kernels.SparseTile
+
+// A rowNorm is the arguments that the kernels in norm.cu share.
+type rowNorm struct {
+	kind                             string
+	weight, bias, scale, shift, pick kernels.Tensor
+	eps                              float32
+}
+
+var noNorm = rowNorm{kind: "NoNorm"}
+
+func (n rowNorm) affine() group {
+	return group{"Affine", []kernels.Tensor{n.weight, n.bias, n.scale, n.shift, n.pick}}
+}
+
+// rowNormOf reports false for a step that is not a norm over each row of x.
+func (d *device) rowNormOf(step kernels.Prologue, x kernels.Tensor) (rowNorm, bool) {
+	switch step := step.(type) {
+	case nil:
+		return noNorm, true
+	case kernels.RMSNorm:
+		return rowNorm{kind: "RMSNorm", weight: d.vector(step.Weight, x.Cols), eps: step.Eps}, true
+	case kernels.LayerNorm:
+		return rowNorm{kind: "LayerNorm", weight: d.vector(step.Weight, x.Cols), bias: d.vector(step.Weight.Bias, x.Cols), eps: step.Eps}, true
+	case kernels.AdaNorm:
+		mustBe(step.Pick, x.Rows, 1)
+		norm, _ := d.rowNormOf(step.Norm, x)
+		norm.scale, norm.shift, norm.pick = step.Scale, step.Shift, step.Pick
+		return norm, true
+	}
+	return rowNorm{}, false
+}
+
+// overRows has a block for each row, with four threads for each 128 columns.
+func overRows(x kernels.Tensor) grid {
+	return grid{x: x.Rows, y: 1, threads: 32 * ceilDiv(x.Cols, 1024)}
+}
+
+func (d *device) Apply(dst, x kernels.Tensor, step kernels.Prologue) {
+	defer d.enter()()
+	mustBe(dst, x.Rows, x.Cols)
+	values := func(w *kernels.Weight, size int) driver.Address { return address(d.vector(w, size)) }
+	switch step := step.(type) {
+	case nil:
+		d.convert(dst, x)
+	case kernels.GroupNormSiLU:
+		d.groupNorm(dst, x, step)
+	case kernels.Snake:
+		d.launch("snake", overItems(x.Rows*x.Cols), dst, x, values(step.Frequency, x.Cols), values(step.Gain, x.Cols))
+	case kernels.SmoothSnake:
+		d.launch("smooth_snake", overItems(x.Rows*x.Cols), dst, x,
+			values(step.Snake.Frequency, x.Cols), values(step.Snake.Gain, x.Cols), values(step.Up, 12), values(step.Down, 12))
+	default:
+		if x.Cols > widestRow {
+			d.check(fmt.Errorf("a norm over %d columns is more than the %d that fit; use --device cpu", x.Cols, widestRow))
+		}
+		norm, _ := d.rowNormOf(step, x)
+		g := overRows(x)
+		d.launch("normalise", g, constant{g.threads}, constant{norm.kind}, dst, x, norm.affine(), norm.eps)
+	}
+}
+
+// applied returns step(x) in a new, dense tensor.
+func (d *device) applied(x kernels.Tensor, step kernels.Prologue, format kernels.Format) kernels.Tensor {
+	t := d.New(x.Rows, x.Cols, format)
+	d.Apply(t, x, step)
+	return t
+}
+
+// quantise norms, rotates and narrows each row of x.
+func (q *queue) quantise(codes, scales driver.Address, x kernels.Tensor, norm rowNorm) {
+	g := overRows(x)
+	q.launch("quantise", g, constant{g.threads}, constant{norm.kind}, constant{q.code}, codes, scales, x, norm.affine(), norm.eps, q.signs)
+}
+
+func signBits(cols int) []byte {
+	bits := make([]byte, cols/8)
+	for col, sign := range quant.Signs(cols) {
+		if sign < 0 {
+			bits[col/8] |= 1 << (col % 8)
+		}
+	}
+	return bits
+}
+
+// tileMoments describes each column of each tile of x. Spreads and peaks may be none.
+func (d *device) tileMoments(means, spreads, peaks, x kernels.Tensor, frameRows int) {
+	d.launch("tile_moments", overItems(means.Rows*ceilDiv(x.Cols, 8)), means, spreads, peaks, x, frameRows)
+}
+
+func (d *device) groupNorm(dst, x kernels.Tensor, step kernels.GroupNormSiLU) {
+	frames := x.Rows / step.FrameRows
+	mustBe(x, frames*step.FrameRows, x.Cols/step.Groups*step.Groups)
+	tiles := frames * ceilDiv(step.FrameRows, tileRows)
+	means, spreads := d.New(tiles, x.Cols, kernels.F32), d.New(tiles, x.Cols, kernels.F32)
+	centres, gains := d.New(frames, x.Cols, kernels.F32), d.New(frames, x.Cols, kernels.F32)
+	defer d.Free(means, spreads, centres, gains)
+	d.tileMoments(means, spreads, none, x, step.FrameRows)
+	d.launch("group_moments", grid{x: frames, y: step.Groups, threads: 256}, centres, gains, means, spreads, step.FrameRows, step.Eps)
+	d.launch("group_norm_silu", overChunks(dst), dst, x, centres, gains,
+		d.vector(step.Weight, x.Cols), d.vector(step.Weight.Bias, x.Cols), step.FrameRows)
+}

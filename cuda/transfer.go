@@ -1,0 +1,136 @@
+package cuda
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"unsafe"
+
+	"github.com/h3studio/h3studio/cuda/internal/arena"
+	"github.com/h3studio/h3studio/cuda/internal/driver"
+	"github.com/h3studio/h3studio/kernels"
+)
+
+const stagingParts, stagingPart = 4, 16 << 20
+
+// staging is a ring of pinned memory, through which tensors pass on the device's own stream. A write
+// waits for the GPU only when the ring comes round to a part that is still being read.
+type staging struct {
+	memory     []byte
+	part, used int
+	drained    [stagingParts]func() // each waits for the copies that use its part
+}
+
+func (s *staging) await(part int) {
+	if s.drained[part] != nil {
+		s.drained[part]()
+		s.drained[part] = nil
+	}
+}
+
+func (s *staging) close() error {
+	for part := range s.drained {
+		s.await(part)
+	}
+	return nil
+}
+
+func (d *device) stage(bytes int) []byte {
+	s := &d.staging
+	if s.used+bytes > stagingPart {
+		s.drained[s.part] = d.mark()
+		s.part, s.used = (s.part+1)%stagingParts, 0
+		s.await(s.part)
+	}
+	staged := s.memory[s.part*stagingPart+s.used:][:bytes]
+	s.used += arena.Rounded(bytes)
+	return staged
+}
+
+// copyOnCores is copy, with threads enough to keep up with the bus.
+func copyOnCores(to, from []byte) {
+	const share = 2 << 20
+	var copying sync.WaitGroup
+	for ; len(from) > share; to, from = to[share:], from[share:] {
+		to, from := to, from[:share]
+		copying.Go(func() { copy(to, from) })
+	}
+	copy(to, from)
+	copying.Wait()
+}
+
+func (d *device) upload(to driver.Address, data []byte) {
+	for part := range slices.Chunk(data, stagingPart) {
+		if d.failed() {
+			return
+		}
+		staged := d.stage(len(part))
+		copyOnCores(staged, part)
+		d.copy(to, driver.Host(staged), len(part))
+		to = to.Plus(len(part))
+	}
+}
+
+func (d *device) download(data []byte, from driver.Address) {
+	for part := range slices.Chunk(data, stagingPart) {
+		if d.failed() {
+			break
+		}
+		staged := d.stage(len(part))
+		d.copy(driver.Host(staged), from, len(part))
+		d.mark()()
+		copyOnCores(part, staged)
+		from = from.Plus(len(part))
+	}
+	if d.failed() {
+		clear(data)
+	}
+}
+
+func bytesOf[T float32 | int32](values []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), 4*len(values))
+}
+
+func (d *device) Write(dst kernels.Tensor, values []float32) {
+	defer d.enter()()
+	mustFill(dst, len(values))
+	if dst.Format == kernels.F32 && dst.Dense() {
+		d.upload(address(dst), bytesOf(values))
+		return
+	}
+	plain := kernels.Upload(d, values, dst.Cols, kernels.F32)
+	d.convert(dst, plain)
+	d.Free(plain)
+}
+
+func (d *device) Indices(rows []int32) kernels.Tensor {
+	defer d.enter()()
+	t := d.New(len(rows), 1, kernels.I32)
+	d.upload(address(t), bytesOf(rows))
+	return t
+}
+
+func (d *device) Read(values []float32, x kernels.Tensor) {
+	defer d.enter()()
+	mustFill(x, len(values))
+	if x.Format != kernels.F32 || !x.Dense() {
+		x = d.converted(x, kernels.F32)
+		defer d.Free(x)
+	}
+	d.download(bytesOf(values), address(x))
+}
+
+func (d *device) ReadPixels(levels []byte, x kernels.Tensor) {
+	defer d.enter()()
+	mustFill(x, len(levels))
+	onDevice := d.allocate(x.Rows * x.Cols)
+	defer d.release(onDevice)
+	d.launch("pixels", overChunks(x), onDevice.address, x)
+	d.download(levels, onDevice.address)
+}
+
+func mustFill(t kernels.Tensor, values int) {
+	if values != t.Rows*t.Cols {
+		panic(fmt.Sprintf("cuda: %d values for a tensor of [%d %d]", values, t.Rows, t.Cols))
+	}
+}

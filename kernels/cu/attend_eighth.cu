@@ -1,0 +1,77 @@
+// 8-bit attention for any GPU: the twin of attend_hopper.cu.
+#include "mma.cuh"
+#include "packed.cuh"
+#include "softmax.cuh"
+
+// widened turns two of a word's int8 into f16, by way of 1024 + 128 + x, whose low byte is x + 128.
+inline u32 widened(u32 word, int first) {
+  u32 both = __byte_perm(word ^ 0x80808080, 0x64646464, 0x4140 + 0x0101 * first);
+  asm("sub.f16x2 %0, %0, %1;" : "+r"(both) : "r"(0x64806480));
+  return both;
+}
+
+// mix adds one slot's values to mixed. Without fp8 hardware, values are int8 and products f16.
+template <class Values> void mix(float (&mixed)[Dim / 2], const Scores& weights, const Softmax& softmax, u32 values) {
+  const Lane lane = across_first();
+  UNROLL for (int channel = 0; channel < Dim; channel += 16) {
+    float part[8] = {};  // fp8 sums are short of bits, so they must not run on
+    UNROLL for (int step = 0; step < 2; step++) {
+      const uint4 v = load_matrices(values + value_place(channel + lane.row, 2 * step + lane.piece));
+      if constexpr (same<Values, e4m3>) {
+        mma_16<e4m3>(part, weights.as_e4m3(step), v);
+      } else {
+        mma_16<f16>(part, weights.as_half<f16>(2 * step), {widened(v.x, 0), widened(v.x, 2), widened(v.z, 0), widened(v.z, 2)});
+        mma_16<f16>(part, weights.as_half<f16>(2 * step + 1), {widened(v.y, 0), widened(v.y, 2), widened(v.w, 0), widened(v.w, 2)});
+      }
+    }
+    UNROLL for (int i = 0; i < 8; i++) mixed[channel / 2 + i] = mixed[channel / 2 + i] * softmax.fade[half_of(i)] + part[i];
+  }
+}
+
+// A block of four warps takes a tile of queries, and fetches each slot while it works on the one before.
+template <Pattern P, class Values, class Out>
+__global__ __launch_bounds__(128, 3) void attend_eighth(Out out, Packed packed, Sight sight) {
+  __shared__ uint4 shared[2][2][SlotBytes / 16];
+  const auto keys_of = [&](int visit) { return shared_address(shared[visit % 2][0]); };
+  const auto values_of = [&](int visit) { return shared_address(shared[visit % 2][1]); };
+  const auto stage = [](u32 to, const u8* from) {
+    UNROLL for (int at = 0; at < SlotBytes; at += 128 * 16) copy_async(to + at + 16 * threadIdx.x, from + at + 16 * threadIdx.x);
+  };
+  const int tile = blockIdx.x, head = blockIdx.y, shared_head = head / sight.group;
+  const Walk<P> walk(sight, head, tile);
+  const auto fetch = [&](int visit) {
+    const i64 offset = packed.index(shared_head, walk.slot(visit)) * SlotBytes;
+    stage(keys_of(visit), packed.keys + offset);
+    stage(values_of(visit), packed.values + offset);
+  };
+
+  stage(keys_of(1), packed.queries + packed.index(head, tile) * SlotBytes);
+  fetch(0);
+  await_copies();
+  uint4 queries[4];
+  UNROLL for (int step = 0; step < 4; step++)
+    queries[step] = load_matrices(keys_of(1) + key_place(threadIdx.x / 32 * 16 + down_first().row, 2 * step + down_first().piece));
+  const float* query_scales = packed.query_scales + packed.index(head, tile) * Tile;
+  const float gain[] = {query_scales[query_of(0)] * sight.scale, query_scales[query_of(1)] * sight.scale};
+
+  Softmax softmax;
+  float mixed[Dim / 2] = {};
+  for (int visit = 0; visit < walk.count; visit++) {
+    const int slot = walk.slot(visit);
+    const float key_scale = packed.key_scales[packed.index(shared_head, slot)];
+    await_copies();
+    if (visit + 1 < walk.count) fetch(visit + 1);
+    int products[32] = {};
+    UNROLL for (int step = 0; step < 4; step++)
+      UNROLL for (int key = 0; key < Tile; key += 16)
+        mma_16<int8>(products + key / 2, queries[step], load_matrices(keys_of(visit) + key_place(key + across_first().row, 2 * step + across_first().piece)));
+
+    Scores scores[] = {{{}, {gain[0] * key_scale, gain[1] * key_scale}}};
+    UNROLL for (int i = 0; i < 32; i++) scores[0].at[i] = products[i];
+    scores[0].mask(walk, slot);
+    softmax.weigh(scores);
+    mix<Values>(mixed, scores[0], softmax, values_of(visit));
+  }
+  UNROLL for (int i = 0; i < Dim / 2; i++) mixed[i] *= packed.value_scales[shared_head * Dim + column_of(i)];
+  softmax.store<Dim>(Out{out.address(tile * Tile, head * Dim), out.stride, sight.rows - tile * Tile, Dim}, mixed);
+}

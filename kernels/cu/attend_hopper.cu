@@ -1,0 +1,101 @@
+// 8-bit attention on Hopper: scores in int8, values in e4m3.
+//
+// A group of four warps takes a tile of queries, and two slots at each step. Three groups run on a
+// multiprocessor, so that the products of one hide behind the exponentials of the others. Dense
+// groups are one block and share what they fetch; a sparse group is a block of its own.
+#include "hopper.cuh"
+#include "packed.cuh"
+#include "softmax.cuh"
+
+// A Ring lays out shared memory: stages of two slots' keys and values, then queries, then barriers.
+template <int Groups, int Stages> struct Ring {
+  static constexpr int StageBytes = 4 * SlotBytes;
+  u32 base;
+
+  u32 keys(u32 step) const { return base + step % Stages * StageBytes; }
+  u32 values(u32 step) const { return keys(step) + 2 * SlotBytes; }
+  u32 queries(int group) const { return base + Stages * StageBytes + group * SlotBytes; }
+  Barrier filled(u32 step) const { return {queries(Groups) + 8 * (step % Stages)}; }
+  Barrier emptied(u32 step) const { return {filled(step).address + 8 * Stages}; }
+  Barrier queries_filled() const { return {queries(Groups) + 16 * Stages}; }
+};
+
+template <Pattern P, int Groups, int Stages, class Out>
+__global__ __launch_bounds__(128 * Groups, 3 / Groups) void attend_hopper(Out out, Packed packed, Sight sight) {
+  constexpr int Ahead = Stages / 2;  // the other stages let groups drift apart
+  extern __shared__ __align__(1024) u8 shared[];
+  const Ring<Groups, Stages> ring = {shared_address(shared)};
+  const int group = Groups == 1 ? 0 : __shfl_sync(WholeWarp, threadIdx.x / 128, 0);
+  const int tile = blockIdx.x * Groups + group, head = blockIdx.y, shared_head = head / sight.group;
+  const Walk<P> walk(sight, head, tile);
+  const u32 steps = ceil_div(walk.count, 2);
+  const auto slot_of = [&](int step, int side) { return walk.slot(min(2 * step + side, walk.count - 1)); };
+  const auto query_index = [&](int tile) { return packed.index(head, min(tile, walk.tiles - 1)); };
+
+  const auto fetch = [&](u32 step) {
+    if (step >= steps) return;
+    if (step >= Stages) ring.emptied(step).await(step / Stages - 1);
+    ring.filled(step).arrive_expecting(ring.StageBytes);
+    UNROLL for (int side = 0; side < 2; side++) {
+      const i64 offset = packed.index(shared_head, slot_of(step, side)) * SlotBytes;
+      copy_bulk(ring.keys(step) + side * SlotBytes, packed.keys + offset, SlotBytes, ring.filled(step));
+      copy_bulk(ring.values(step) + side * SlotBytes, packed.values + offset, SlotBytes, ring.filled(step));
+    }
+  };
+
+  if (threadIdx.x == 0) {
+    UNROLL for (int stage = 0; stage < Stages; stage++) ring.filled(stage).init(1), ring.emptied(stage).init(4 * Groups);
+    ring.queries_filled().init(1);
+  }
+  publish_barriers();
+  if (threadIdx.x == 0) {
+    ring.queries_filled().arrive_expecting(Groups * SlotBytes);
+    for (int g = 0; g < Groups; g++) copy_bulk(ring.queries(g), packed.queries + query_index(tile + g) * SlotBytes, SlotBytes, ring.queries_filled());
+    for (int step = 0; step < Ahead; step++) fetch(step);
+  }
+  const float* query_scales = packed.query_scales + query_index(tile) * Tile;
+  const float gain[] = {query_scales[query_of(0)] * sight.scale, query_scales[query_of(1)] * sight.scale};
+  ring.queries_filled().await(0);
+
+  Softmax softmax;
+  float mixed[Dim / 2] = {};
+  for (u32 step = 0; step < steps; step++) {
+    const int slots[] = {slot_of(step, 0), slot_of(step, 1)};
+    const float key_scales[] = {packed.key_scales[packed.index(shared_head, slots[0])], packed.key_scales[packed.index(shared_head, slots[1])]};
+    if (threadIdx.x == 0) fetch(step + Ahead);
+    ring.filled(step).await(step / Stages);
+    __syncwarp();
+
+    int products[64];
+    begin_products();
+    UNROLL for (int k = 0; k < 4; k++) multiply(products, matrix<Dim>(ring.queries(group)) + 2 * k, matrix<Dim>(ring.keys(step)) + 2 * k, k > 0);
+    commit_products();
+    await_products(products);
+
+    Scores scores[2];
+    UNROLL for (int side = 0; side < 2; side++) {
+      UNROLL for (int i = 0; i < 32; i++) scores[side].at[i] = products[32 * side + i];
+      UNROLL for (int half = 0; half < 2; half++) scores[side].gain[half] = gain[half] * key_scales[side];
+    }
+    UNROLL for (int side = 0; side < 2; side++) {
+      const bool spare = 2 * step + side >= walk.count;  // an odd walk fetches its last slot twice
+      if (spare || !walk.plain(slots[side])) {
+        const Mask mask = spare ? Mask{} : walk.mask(slots[side], 0);
+        scores[side].apply(mask, mask);
+      }
+    }
+    softmax.weigh(scores);
+    uint4 weights[4];
+    UNROLL for (int k = 0; k < 4; k++) settle(weights[k] = scores[k / 2].as_e4m3(k % 2));
+
+    float part[Dim / 2];  // fp8 sums are short of bits, so they must not run on
+    begin_products();
+    UNROLL for (int k = 0; k < 4; k++) multiply(part, weights[k], matrix<Tile>(ring.values(step) + k / 2 * SlotBytes) + 2 * (k % 2), k > 0);
+    commit_products();
+    await_products(part);
+    if (threadIdx.x % 32 == 0) ring.emptied(step).arrive();
+    UNROLL for (int i = 0; i < Dim / 2; i++) mixed[i] = mixed[i] * softmax.fade[half_of(i)] + part[i];
+  }
+  UNROLL for (int i = 0; i < Dim / 2; i++) mixed[i] *= packed.value_scales[shared_head * Dim + column_of(i)];
+  softmax.store<Dim>(Out{out.address(tile * Tile, head * Dim), out.stride, sight.rows - tile * Tile, Dim}, mixed);
+}

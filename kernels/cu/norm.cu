@@ -1,0 +1,74 @@
+// Norms over a row, with what follows them. A block holds its whole row in registers.
+#include "eighth.cuh"
+
+enum NormKind { NoNorm, RMSNorm, LayerNorm };
+
+// An Affine follows a norm: (weight·x + bias)·(1 + scale) + shift.
+template <class Weight, class Bias, class Scale, class Shift, class Pick> struct Affine {
+  Weight weight;
+  Bias bias;
+  Scale scale;
+  Shift shift;
+  Pick pick;
+
+  Chunk operator()(Chunk x, int row, int col) const {
+    if constexpr (Weight::present) x = x * weight.load(0, col);
+    if constexpr (Bias::present) x = x + bias.load(0, col);
+    if constexpr (Scale::present) x = x + x * scale.load(picked(pick, row), col) + shift.load(picked(pick, row), col);
+    return x;
+  }
+};
+
+inline int group_start() { return threadIdx.x / 4 * 128; }
+
+// for_columns visits this thread's chunks of a row. An odd one out sees column 0, which keeps
+// the loads free of branches.
+template <class Visit> void for_columns(int cols, Visit visit) {
+  UNROLL for (int c = 0; c < 4; c++) {
+    const int col = group_start() + Quarter::column(c);
+    visit(c, col < cols ? col : 0, col < cols);
+  }
+}
+
+// normed returns this thread's share of the block's row. What lies past the row's end repeats its start.
+template <NormKind Kind, class X, class After> Quarter normed(X x, After affine, float eps) {
+  const int row = blockIdx.x;
+  const auto mean = [&](auto term) {
+    float total = 0;
+    for_columns(x.cols, [&](int c, int col, bool inside) { total += inside ? fold(term(c), 0, Plus{}) : 0; });
+    return across_block(total, Plus{}) / x.cols;
+  };
+  Quarter q;
+  for_columns(x.cols, [&](int c, int col, bool) { q.chunks[c] = x.load(row, col); });
+  if constexpr (Kind == LayerNorm) {
+    const float centre = mean([&](int c) { return q.chunks[c]; });
+    for_columns(x.cols, [&](int c, int col, bool) {
+      q.chunks[c] = chunk_of([&](int i) { return col + i < x.cols ? q.chunks[c][i] - centre : 0; });
+    });
+  }
+  if constexpr (Kind != NoNorm) {
+    const float gain = rsqrtf(mean([&](int c) { return q.chunks[c] * q.chunks[c]; }) + eps);
+    for_columns(x.cols, [&](int c, int col, bool) { q.chunks[c] = affine(q.chunks[c] * gain, row, col); });
+  }
+  return q;
+}
+
+template <int Threads, NormKind Kind, class Out, class X, class After>
+__global__ __launch_bounds__(Threads) void normalise(Out out, X x, After affine, float eps) {
+  const Quarter q = normed<Kind>(x, affine, eps);
+  for_columns(x.cols, [&](int c, int col, bool inside) {
+    if (inside) out.store(blockIdx.x, col, q.chunks[c]);
+  });
+}
+
+// quantise norms, rotates and narrows each row of x, whose width is a multiple of 128.
+template <int Threads, NormKind Kind, class Eighth, class X, class After>
+__global__ __launch_bounds__(Threads) void quantise(u8* out, float* scales, X x, After affine, float eps, const u8* signs) {
+  Quarter q = normed<Kind>(x, affine, eps);
+  q.rotate(signs + group_start() / 8);
+  const float scale = scale_for<Eighth>(across_block(group_start() < x.cols ? q.peak() : 0, Larger{})), inverse = 1 / scale;
+  if (threadIdx.x == 0) scales[blockIdx.x] = scale;
+  for_columns(x.cols, [&](int c, int col, bool inside) {
+    if (inside) *(uint2*)(out + i64(blockIdx.x) * x.cols + col) = eight<Eighth>(q.chunks[c] * inverse);
+  });
+}

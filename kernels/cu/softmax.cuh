@@ -1,0 +1,75 @@
+// The running softmax of the tensor-core attention kernels, on scores as those cores leave them.
+//
+// A warp has 16 queries. A lane's value i belongs to query lane/4 + 8·half_of(i), and to key or
+// channel 8·(i/4) + 2·(lane%4) + i%2.
+#pragma once
+#include "eighth.cuh"
+#include "walk.cuh"
+
+constexpr int half_of(int i) { return i / 2 % 2; }
+inline int query_of(int half) { return threadIdx.x / 32 % 4 * 16 + threadIdx.x % 32 / 4 + 8 * half; }
+inline int column_of(int i) { return i / 4 * 8 + threadIdx.x % 4 * 2 + i % 2; }
+
+// Scores are one slot's. Each is still to be multiplied by its query's gain, which is positive.
+struct Scores {
+  float at[32], gain[2];
+
+  void apply(Mask upper, Mask lower) {
+    UNROLL for (int i = 0; i < 32; i++) at[i] = at[i] * gain[half_of(i)] + (half_of(i) ? lower : upper).bias(column_of(i));
+    gain[0] = gain[1] = 1;
+  }
+
+  template <Pattern P> void mask(const Walk<P>& walk, int slot) {
+    if (!walk.plain(slot)) apply(walk.mask(slot, query_of(0)), walk.mask(slot, query_of(1)));
+  }
+
+  // as_half is the left operand of a product with 16 keys' values.
+  template <class T> uint4 as_half(int step) const {
+    const float* p = at + 8 * step;
+    return {pair<T>(p[0], p[1]), pair<T>(p[2], p[3]), pair<T>(p[4], p[5]), pair<T>(p[6], p[7])};
+  }
+
+  // as_e4m3 is the left operand of a product with 32 keys' values, in the order that pack_values gives them.
+  uint4 as_e4m3(int step) const {
+    const auto four = [&](int i) { return e4m3::four(at[i], at[i + 1], at[i + 4], at[i + 5]); };
+    return {four(16 * step), four(16 * step + 2), four(16 * step + 8), four(16 * step + 10)};
+  }
+};
+
+struct Softmax {
+  // The largest weight is 2⁸ rather than 1, to use the range of e4m3. It cancels in the end.
+  static constexpr float Lift = 8;
+
+  float peak[2] = {-1e30f, -1e30f}, total[2] = {};
+  float fade[2];  // what the last step asks of the values mixed before it
+
+  // weigh turns scores into weights.
+  template <int Slots> void weigh(Scores (&scores)[Slots]) {
+    UNROLL for (int half = 0; half < 2; half++) {
+      float higher = peak[half];
+      UNROLL for (Scores& s : scores) {
+        float even = s.at[2 * half], odd = s.at[2 * half + 1];
+        UNROLL for (int i = 4 + 2 * half; i < 32; i += 4) even = fmaxf(even, s.at[i]), odd = fmaxf(odd, s.at[i + 1]);
+        higher = fmaxf(higher, fmaxf(even, odd) * s.gain[half]);
+      }
+      higher = across_lanes<4>(higher, Larger{});
+      fade[half] = power_of_two(peak[half] - higher);
+      peak[half] = higher, total[half] *= fade[half];
+    }
+    UNROLL for (Scores& s : scores)
+      UNROLL for (int i = 0; i < 32; i++) {
+        s.at[i] = power_of_two(fmaf(s.at[i], s.gain[half_of(i)], Lift - peak[half_of(i)]));
+        total[half_of(i)] += s.at[i];
+      }
+  }
+
+  // store writes the tile's rows that are below out.rows.
+  template <int Dim, class Out> void store(Out out, const float* mixed) const {
+    UNROLL for (int half = 0; half < 2; half++) {
+      const float inverse = 1 / across_lanes<4>(total[half], Plus{});
+      if (query_of(half) < out.rows)
+        UNROLL for (int i = 2 * half; i < Dim / 2; i += 4)
+          *(u32*)out.address(query_of(half), column_of(i)) = pair<typename Out::Element>(mixed[i] * inverse, mixed[i + 1] * inverse);
+    }
+  }
+};

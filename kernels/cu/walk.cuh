@@ -1,0 +1,78 @@
+// Which keys a tile of queries sees. Every attention kernel walks them the same way.
+//
+// Keys come in slots of 64. A slot below the number of tiles is that tile of rows. The slots after
+// those are summaries, whose keys and values are the means of whole tiles.
+#pragma once
+#include "view.cuh"
+
+constexpr int Tile = 64;
+
+enum Pattern { Everything, Causal, Sparse };
+
+// Routes has, for each head and tile of queries, the slots to visit and the tiles seen in summary.
+struct Routes {
+  u16* slots;       // a count, then that many slots
+  u64* summarised;  // a bit for each tile
+
+  Routes of(int head, int tile, int tiles) const {
+    const i64 index = i64(head) * tiles + tile, words = ceil_div(tiles, Tile);
+    return {slots + index * (1 + tiles + words), summarised + index * words};
+  }
+};
+
+struct Sight {
+  Routes routes;  // if Sparse
+  int rows;       // in a segment
+  int group;      // query heads for each key head
+  float scale;    // of scores, which are exponents of 2
+};
+
+// A Mask adds to each score the logarithm of how many keys it stands for.
+struct Mask {
+  u64 live;
+  float weight;
+  int last;  // the key, if any, that summarises a short tile
+  float last_weight;
+
+  float bias(int key) const { return !(live >> key & 1) ? -INFINITY : key == last ? last_weight : weight; }
+};
+
+template <Pattern P> struct Walk {
+  int rows, tiles, count;
+  Routes routes;
+
+  Walk(Sight sight, int head, int query_tile) : rows(sight.rows), tiles(ceil_div(rows, Tile)) {
+    if constexpr (P == Sparse) routes = sight.routes.of(head, query_tile, tiles);
+    count = P == Sparse ? routes.slots[0] : P == Causal ? query_tile + 1 : tiles;
+  }
+
+  int slot(int visit) const { return P == Sparse ? routes.slots[1 + visit] : visit; }
+  bool summary(int slot) const { return P == Sparse && slot >= tiles; }
+
+  // plain reports that a slot needs no mask.
+  bool plain(int slot) const { return slot < (P == Causal ? count - 1 : rows / Tile); }
+
+  // mask is for one of the tile's queries.
+  Mask mask(int slot, int query) const {
+    if (summary(slot))
+      return {routes.summarised[slot - tiles], 6, tiles - 1 - (slot - tiles) * Tile, __log2f(rows - (tiles - 1) * Tile)};
+    const int seen = plain(slot) ? Tile : P == Causal ? query + 1 : rows % Tile;
+    return {~0ull >> (Tile - seen), 0, -1, 0};
+  }
+};
+
+// Keys holds the first head of the keys, or of the values, and of their summaries.
+template <class Rows, class Summaries> struct Keys {
+  Rows rows;
+  Summaries summaries;
+
+  // slot views the rows from a slot's first to the last that there is.
+  template <Pattern P> Rows slot(const Walk<P>& walk, int slot, int first_row, int first_col) const {
+    if constexpr (P == Sparse)
+      if (walk.summary(slot)) {
+        const int first = (slot - walk.tiles) * Tile;
+        return {summaries.address(first, first_col), summaries.stride, walk.tiles - first, rows.cols};
+      }
+    return {rows.address(first_row + slot * Tile, first_col), rows.stride, walk.rows - slot * Tile, rows.cols};
+  }
+};
