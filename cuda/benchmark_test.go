@@ -52,7 +52,9 @@ func BenchmarkAttention(b *testing.B) {
 // blockProducts returns the four products of a released block, with their steps and without.
 func blockProducts(d *device, rows int) (fused, bare func(), operations int) {
 	const hidden, inner, wide = 5376, 7168, 14_336
-	vector := func(size int) *kernels.Weight { return kernels.NewWeight("gain", normal(1, size, 1), size, kernels.F32) }
+	vector := func(size int) *kernels.Weight {
+		return kernels.NewWeight("gain", normal(1, size, 1), size, kernels.F32)
+	}
 	x, table := newMosaic(d, rows, hidden, kernels.BF16).Tensor, newMosaic(d, 1, hidden, kernels.BF16).Tensor
 	pick := d.Indices(make([]int32, rows))
 	norm := kernels.AdaNorm{Norm: kernels.RMSNorm{Weight: vector(hidden), Eps: 1e-5}, Shift: table, Scale: table, Pick: pick}

@@ -11,7 +11,7 @@ import (
 // unfoldedBytes bounds the scratch memory of a convolution that runs as a product.
 const unfoldedBytes = 256 << 20
 
-var networkTypes = [...]cudnn.Type{kernels.F32: cudnn.F32, kernels.BF16: cudnn.BF16, kernels.F16: cudnn.F16}
+var networkTypes = [...]cudnn.Type{kernels.BF16: cudnn.BF16, kernels.F16: cudnn.F16}
 
 func (d *device) Conv(x kernels.Tensor, w *kernels.Weight, shape kernels.ConvShape, before kernels.Prologue, after kernels.Epilogue) kernels.Tensor {
 	defer d.enter()()
@@ -60,12 +60,12 @@ func (d *device) unfold(x kernels.Tensor, shape kernels.ConvShape, first, count 
 	return windows
 }
 
-// convolve runs a convolution of pictures through cuDNN, or reports that it cannot. Signals are left
-// to products, since they come in dozens of shapes and planning each would take longer than running it.
+// convolve runs a 16-bit convolution through cuDNN, or reports that it cannot. Float32 is left to
+// products, which are up to three times as fast as cuDNN is without TF32.
 func (d *device) convolve(out kernels.Tensor, inPlace bool, x kernels.Tensor, w form, shape kernels.ConvShape, after kernels.Epilogue) bool {
 	padding := kernels.ConvShape{In: shape.In, Kernel: kernels.Grid{1, 1, 1}, Before: shape.Before, After: shape.After, Reflect: shape.Reflect}
 	padded := padding.Out()
-	if shape.Kernel[1] == 1 || x.Cols%8 != 0 || w.Rows%8 != 0 || padded.Cells()*max(x.Cols, w.Rows) > math.MaxInt32 || d.failed() {
+	if w.format == kernels.F32 || x.Cols%8 != 0 || w.Rows%8 != 0 || padded.Cells()*max(x.Cols, w.Rows) > math.MaxInt32 || d.failed() {
 		return false
 	}
 	op := cudnn.Convolution{Type: networkTypes[w.format], Inputs: x.Cols, Outputs: w.Rows, In: padded, Kernel: shape.Kernel, Out: shape.Out()}

@@ -14,7 +14,7 @@ type Type int32
 
 // Values from cudnn_graph.h.
 const (
-	F32  Type = 0
+	f32  Type = 0
 	F16  Type = 2
 	BF16 Type = 9
 )

@@ -25,8 +25,6 @@ type Attention struct {
 	Query, KeyValue, Dim   int
 }
 
-func (a Attention) format() Type { return a.Type }
-
 func (a Attention) describe(b *builder) descriptor {
 	heads := func(id, count, stride int) descriptor {
 		return b.tensor(id, a.Type, []int{a.Segments, count, a.Rows, a.Dim}, []int{a.Rows * stride, a.Dim, stride, 1})
@@ -37,7 +35,7 @@ func (a Attention) describe(b *builder) descriptor {
 		with(attentionK, typeDescriptor, heads(2, a.KeyValue, a.Stride)),
 		with(attentionV, typeDescriptor, heads(3, a.KeyValue, a.Stride)),
 		with(attentionOut, typeDescriptor, heads(4, a.Query, a.Query*a.Dim)),
-		with(attentionScale, typeDescriptor, b.tensor(5, F32, ones, ones, with(tensorByValue, typeBool, true))))
+		with(attentionScale, typeDescriptor, b.tensor(5, f32, ones, ones, with(tensorByValue, typeBool, true))))
 }
 
 // Convolution is over a grid of time, height and width, with Padding zeros on both sides. Its
@@ -47,8 +45,6 @@ type Convolution struct {
 	Inputs, Outputs                            int
 	In, Kernel, Out, Stride, Dilation, Padding [3]int
 }
-
-func (c Convolution) format() Type { return c.Type }
 
 func (c Convolution) describe(b *builder) descriptor {
 	// Frames that do not mix are a batch of pictures, for which there are better engines.
@@ -66,7 +62,7 @@ func (c Convolution) describe(b *builder) descriptor {
 		return b.tensor(id, c.Type, sizes, strides)
 	}
 	window := b.build(kindConvolution,
-		with(windowSums, typeData, F32), with[int32](windowMode, typeConvolutionMode, crossCorrelation),
+		with(windowSums, typeData, f32), with[int32](windowMode, typeConvolutionMode, crossCorrelation),
 		with(windowAxes, typeInt, 3-first),
 		with(windowBefore, typeInt, c.Padding[first:]...), with(windowAfter, typeInt, c.Padding[first:]...),
 		with(windowDilations, typeInt, c.Dilation[first:]...), with(windowStrides, typeInt, c.Stride[first:]...))

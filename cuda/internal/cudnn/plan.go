@@ -23,7 +23,7 @@ const (
 
 	heuristicModeA = 3
 
-	noteTensorCore, noteNarrowedInputs, noteNarrowedSums, noteFFT, noteNondeterministic, noteWinograd = 0, 1, 2, 3, 4, 5
+	noteNarrowedInputs, noteNarrowedSums, noteFFT, noteNondeterministic, noteWinograd = 1, 2, 3, 4, 5
 )
 
 // workspaceLimit is fixed, so that the choice of engine does not depend on free memory.
@@ -84,7 +84,6 @@ func (b *builder) discard() {
 type Operation interface {
 	// describe numbers the operation's tensors from 1, in the order that Run takes them.
 	describe(*builder) descriptor
-	format() Type
 }
 
 // A Plan runs operations of one shape.
@@ -117,7 +116,7 @@ func (h *Handle) choose(b *builder, op Operation) *Plan {
 		return nil
 	}
 	for _, config := range get(heuristic, heuristicResults, typeDescriptor, configs) {
-		if !b.faithful(config, op.format()) {
+		if !b.faithful(config) {
 			continue
 		}
 		plan := b.build(kindPlan, with(planConfig, typeDescriptor, config), with(planHandle, typeHandle, h.handle))
@@ -132,14 +131,10 @@ func (h *Handle) choose(b *builder, op Operation) *Plan {
 }
 
 // faithful reports whether an engine computes the plain sums, in full precision and in a fixed order.
-func (b *builder) faithful(config descriptor, format Type) bool {
+func (b *builder) faithful(config descriptor) bool {
 	engine := get(config, configEngine, typeDescriptor, []descriptor{b.empty(kindEngine)})
 	return len(engine) == 1 && !slices.ContainsFunc(get(engine[0], engineNotes, typeNote, make([]int32, 16)), func(note int32) bool {
-		switch note {
-		case noteNarrowedInputs, noteNarrowedSums, noteFFT, noteNondeterministic, noteWinograd:
-			return true
-		}
-		return note == noteTensorCore && format == F32 // which would mean TF32
+		return slices.Contains([]int32{noteNarrowedInputs, noteNarrowedSums, noteFFT, noteNondeterministic, noteWinograd}, note)
 	})
 }
 
