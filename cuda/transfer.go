@@ -49,7 +49,7 @@ func (d *device) stage(bytes int) []byte {
 
 // copyOnCores is copy, with threads enough to keep up with the bus.
 func copyOnCores(to, from []byte) {
-	const share = 2 << 20
+	const share = 1 << 20
 	var copying sync.WaitGroup
 	for ; len(from) > share; to, from = to[share:], from[share:] {
 		to, from := to, from[:share]
@@ -71,18 +71,24 @@ func (d *device) upload(to driver.Address, data []byte) {
 	}
 }
 
+// download empties each part of the ring while the next one fills.
 func (d *device) download(data []byte, from driver.Address) {
+	collect := func() {}
 	for part := range slices.Chunk(data, stagingPart) {
 		if d.failed() {
 			break
 		}
 		staged := d.stage(len(part))
 		d.copy(driver.Host(staged), from, len(part))
-		d.mark()()
-		copyOnCores(part, staged)
+		arrived := d.mark()
+		collect()
+		collect = func() {
+			arrived()
+			copyOnCores(part, staged)
+		}
 		from = from.Plus(len(part))
 	}
-	if d.failed() {
+	if collect(); d.failed() {
 		clear(data)
 	}
 }
