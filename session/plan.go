@@ -28,13 +28,22 @@ type Estimate struct {
 }
 
 // SecondsUntil estimates the time from the start until a draft pauses after that many steps.
-func (p Plan) SecondsUntil(step int) float64 {
-	if step <= 0 {
-		return p.Estimate.Seconds
-	}
+func (p Plan) SecondsUntil(step int) float64 { return p.secondsBetween(0, step) }
+
+var phaseOrder = []Phase{EncodingText, EncodingInputs, Loading, Denoising, Previewing, DecodingSound, DecodingVideo}
+
+// secondsBetween estimates the time from one step to a pause at another, or to the finished clip
+// if goal is zero.
+func (p Plan) secondsBetween(step, goal int) float64 {
 	phases := p.Estimate.Phases
-	share := float64(min(step, p.Steps)) / float64(p.Steps)
-	return phases[EncodingText] + phases[EncodingInputs] + phases[Loading] + share*(phases[Denoising]+phases[Previewing])
+	var seconds float64
+	if step == 0 {
+		seconds = phases[EncodingText] + phases[EncodingInputs] + phases[Loading]
+	}
+	if goal <= 0 || goal > p.Steps {
+		goal, seconds = p.Steps, seconds+phases[DecodingSound]+phases[DecodingVideo]
+	}
+	return seconds + float64(max(0, goal-step))/float64(p.Steps)*(phases[Denoising]+phases[Previewing])
 }
 
 // Likeness says what a draft predicts about a final clip.

@@ -1,0 +1,144 @@
+// Package cli is the h3studio command: it reads flags and wires a device, an engine and a session together.
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"reflect"
+	"runtime/debug"
+	"slices"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+	"golang.org/x/term"
+)
+
+// Exit statuses. The first three are h3.c's.
+const (
+	succeeded   = 0
+	failed      = 1
+	misused     = 2
+	interrupted = 130
+)
+
+// A usageError is a command line that cannot be read, as opposed to a request that cannot be met.
+type usageError struct{ error }
+
+type commands struct {
+	Studio   studioCommand   `cmd:"" default:"withargs" help:"Open the studio; flags are its starting values. This is the default, and with -p it is generate."`
+	Generate generateCommand `cmd:"" help:"Make one clip."`
+	Resume   resumeCommand   `cmd:"" help:"Finish a paused or interrupted take."`
+	Takes    takesCommand    `cmd:"" help:"List, mark and delete takes."`
+	Compare  compareCommand  `cmd:"" help:"Run one recipe under several presets and measure how far each strays."`
+	Doctor   doctorCommand   `cmd:"" help:"Check the device, its libraries, the weights and ffmpeg."`
+
+	Version kong.VersionFlag `help:"Print the version."`
+}
+
+const description = `Make videos with sound from MiniMax-H3, in the terminal.
+
+  h3studio                      open the studio
+  h3studio -p "A red ball..."   make one clip, as outputs/h3.mp4`
+
+// A console is one invocation's surroundings.
+type console struct {
+	ctx      context.Context
+	in       io.Reader
+	out, err io.Writer
+	given    givenFlags
+	help     func()
+}
+
+// Main runs the command that args give and returns its exit status.
+func Main(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
+	return (&console{ctx: ctx, in: os.Stdin, out: os.Stdout, err: os.Stderr}).run(args)
+}
+
+func (c *console) run(args []string) int {
+	err := c.dispatch(args)
+	if _, usage := errors.AsType[usageError](err); usage {
+		c.say("%v", err)
+		fmt.Fprintln(c.err, "Usage: h3studio [COMMAND] [flags]; h3studio [COMMAND] --help lists them.")
+		return misused
+	}
+	switch {
+	case err == nil:
+		return succeeded
+	case c.ctx.Err() != nil:
+		return interrupted
+	}
+	c.say("%v", err)
+	return failed
+}
+
+func (c *console) dispatch(args []string) error {
+	answered := false // by --help or --version
+	parser := kong.Must(new(commands),
+		kong.Name("h3studio"), kong.Description(description), kong.Vars{"version": version()}, speedHelp(),
+		kong.WithHyphenPrefixedParameters(true), kong.Writers(c.out, c.err), kong.Exit(func(int) { answered = true }),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
+		kong.Help(printHelp), kong.KindMapper(reflect.String, kong.MapperFunc(verbatim)))
+	args, err := spellOut(parser.Model.Node, args)
+	if err != nil {
+		return usageError{err}
+	}
+	parsed, err := parser.Parse(args)
+	if answered {
+		return nil
+	} else if err != nil {
+		return usageError{err}
+	}
+	c.given = flagsIn(parsed)
+	c.help = func() { _, _ = parser.Parse([]string{"--help"}) }
+	return parsed.Run(c)
+}
+
+// printHelp writes to standard error, as h3.c does. The top level's help goes on to generate's
+// flags, which it takes too.
+func printHelp(options kong.HelpOptions, parsed *kong.Context) error {
+	parsed.Stdout = parsed.Stderr
+	if command := parsed.Selected(); command != nil {
+		command.Positional = slices.DeleteFunc(command.Positional, func(v *kong.Value) bool { return v.Tag.Hidden })
+		return kong.DefaultHelpPrinter(options, parsed)
+	}
+	if err := kong.DefaultHelpPrinter(options, parsed); err != nil {
+		return err
+	}
+	fmt.Fprintln(parsed.Stderr)
+	generate, err := kong.Trace(parsed.Kong, []string{"generate"})
+	if err != nil {
+		return err
+	}
+	return printHelp(options, generate)
+}
+
+// say tells the user something, leaving standard output to results.
+func (c *console) say(format string, args ...any) {
+	fmt.Fprintf(c.err, "h3studio: "+format+"\n", args...)
+}
+
+func (c *console) printJSON(value any) error {
+	encoder := json.NewEncoder(c.out)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+func isTerminal(stream any) bool {
+	file, isFile := stream.(*os.File)
+	return isFile && term.IsTerminal(int(file.Fd()))
+}
+
+func version() string {
+	if build, found := debug.ReadBuildInfo(); found && build.Main.Version != "" {
+		return "h3studio " + build.Main.Version
+	}
+	return "h3studio (devel)"
+}

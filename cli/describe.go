@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/h3studio/h3studio/presets"
+	"github.com/h3studio/h3studio/session"
+)
+
+// A table lines up rows of cells.
+type table struct{ *tabwriter.Writer }
+
+func newTable(w io.Writer) table { return table{tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)} }
+
+func (t table) row(format string, args ...any) { fmt.Fprintf(t, format+"\n", args...) }
+
+func size(bytes int64) string { return humanize.IBytes(uint64(max(0, bytes))) }
+
+// outline is a plan in one line.
+func outline(plan session.Plan) string {
+	r := plan.Recipe
+	return fmt.Sprintf("%dx%d, %d frames (%.2f s), seed %d, %d steps", r.Width, r.Height, r.Frames, plan.Seconds, r.Seed, plan.Steps)
+}
+
+func estimate(seconds float64, learned bool) string {
+	if learned {
+		return "about " + duration(seconds)
+	}
+	return "roughly " + duration(seconds) + ", a guess until a take has run on this machine"
+}
+
+func (c *console) printPlan(info session.Info, plan session.Plan, asJSON bool) error {
+	if asJSON {
+		planned := resultOf(session.Take{Status: "planned", Recipe: plan.Recipe, Steps: plan.Steps, Warnings: plan.Warnings})
+		planned.Passes = plan.Passes
+		return c.printJSON(struct {
+			result
+			Plan session.Plan `json:"plan"`
+		}{planned, plan})
+	}
+	t := newTable(c.out)
+	t.row("model\t%s", info.Model.Name)
+	t.row("clip\t%s", outline(plan))
+	for _, input := range plan.Inputs {
+		t.row("%s\t%s", input.Role, describeInput(input))
+	}
+	for _, setting := range plan.Recipe.Differences(presets.Speed{Steps: plan.Recipe.Steps}) {
+		t.row("%s\t%s", setting.Key, setting.Get(plan.Recipe.Speed))
+	}
+	t.row("work\t%d passes, %d blocks in all, over %d rows", plan.Passes, plan.Blocks, plan.Rows)
+	if plan.Likeness != session.SameTake {
+		t.row("as a draft\t%s", plan.Likeness)
+	}
+	t.row("time\t%s", estimate(plan.Estimate.Seconds, plan.Estimate.Learned))
+	t.row("memory\t%s of weights, which can stream, and %s to work in", size(plan.WeightBytes), size(plan.WorkingBytes))
+	return t.Flush()
+}
+
+func describeInput(input session.Input) string {
+	words := []string{strings.Join(append(input.Labels[:len(input.Labels):len(input.Labels)], input.Path), " ")}
+	if input.Width > 0 {
+		words = append(words, fmt.Sprintf("as %dx%d", input.Width, input.Height))
+	}
+	if input.Seconds > 0 {
+		words = append(words, fmt.Sprintf("%.2f s", input.Seconds))
+	}
+	return strings.Join(append(words, fmt.Sprintf("%d rows", input.Rows)), ", ")
+}
+
+func printProfile(w io.Writer, receipt session.Receipt) {
+	t := newTable(w)
+	t.row("phase\tseconds\tpeak memory\tGFLOP/s")
+	for _, phase := range []session.Phase{
+		session.EncodingText, session.EncodingInputs, session.Loading, session.Denoising,
+		session.Previewing, session.DecodingSound, session.DecodingVideo,
+	} {
+		if cost := receipt.Phases[phase]; cost.Seconds > 0 {
+			t.row("%s\t%.3f\t%s\t%.1f", phaseNames[phase], cost.Seconds, size(cost.PeakBytes), cost.Operations/cost.Seconds/1e9)
+		}
+	}
+	t.row("%d steps ran %d passes and %d blocks on %s in %s", receipt.Steps, receipt.Passes, receipt.BlocksRun, receipt.Device.Name, receipt.Device.Precision)
+	_ = t.Flush() // there is nowhere left to report it
+}

@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/h3studio/h3studio/cuda"
+	"github.com/h3studio/h3studio/kernels"
+	"github.com/h3studio/h3studio/kernels/cpu"
+	"github.com/h3studio/h3studio/session"
+)
+
+// checkDevice refuses what no machine could open.
+func checkDevice(setup session.Setup) error {
+	switch {
+	case setup.Device == "metal":
+		return errors.New("h3studio has no Metal device yet: use --device cpu")
+	case !slices.Contains([]string{"", "auto", "cpu", "cuda"}, setup.Device):
+		return fmt.Errorf("there is no device %q: choose auto, cpu or cuda", setup.Device)
+	case !slices.Contains([]string{"", "auto", "f32", "bf16", "8bit"}, setup.Precision):
+		return fmt.Errorf("there is no precision %q: choose auto, f32, bf16 or 8bit", setup.Precision)
+	}
+	return nil
+}
+
+// openDevice opens the setup's device. The notes say where it is not quite what was asked for.
+func openDevice(setup session.Setup, cacheDir string) (device kernels.Device, notes []string, err error) {
+	if err := checkDevice(setup); err != nil {
+		return nil, nil, err
+	}
+	options := kernels.Options{MemoryLimit: setup.MemoryLimit, CacheDir: cacheDir}
+	if setup.Precision != "auto" {
+		options.Precision = kernels.Precision(setup.Precision)
+	}
+	if setup.Device != "cpu" {
+		device, err = cuda.Open(options)
+		switch {
+		case err == nil:
+			return device, nil, nil
+		case setup.Device == "cuda":
+			return nil, nil, fmt.Errorf("CUDA cannot be used: %w; `h3studio doctor` says more, and --device cpu needs no GPU", err)
+		case !errors.Is(err, cuda.ErrNoDevice):
+			notes = append(notes, fmt.Sprintf("running on the CPU, because the NVIDIA GPU cannot be used: %v", err))
+		}
+	}
+	if options.Precision == kernels.Half {
+		notes = append(notes, "the CPU computes in f32, not in bf16")
+	}
+	return cpu.New(options), notes, nil
+}

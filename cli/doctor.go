@@ -1,0 +1,184 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+
+	"github.com/h3studio/h3studio/assets"
+	"github.com/h3studio/h3studio/cuda"
+	"github.com/h3studio/h3studio/engine"
+	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/kernels"
+	"github.com/h3studio/h3studio/kernels/conformance"
+	"github.com/h3studio/h3studio/presets"
+	"github.com/h3studio/h3studio/session"
+)
+
+type doctorCommand struct {
+	Setup setupFlags `embed:"" group:"Model and device"`
+}
+
+// A checkup prints findings as they come. A problem stops takes; a note does not.
+type checkup struct {
+	w        io.Writer
+	problems []error
+}
+
+func (c *checkup) line(verdict, subject, format string, args ...any) {
+	fmt.Fprintf(c.w, "%-8s %-14s %s\n", verdict, subject, fmt.Sprintf(format, args...))
+}
+
+func (c *checkup) ok(subject, format string, args ...any)   { c.line("ok", subject, format, args...) }
+func (c *checkup) note(subject, format string, args ...any) { c.line("note", subject, format, args...) }
+
+func (c *checkup) problem(subject string, err error) {
+	c.problems = append(c.problems, err)
+	c.line("PROBLEM", subject, "%v", err)
+}
+
+func (d *doctorCommand) Run(c *console) error {
+	check := &checkup{w: c.out}
+	fmt.Fprintln(c.out, version())
+	settings, err := readSettings()
+	if err != nil {
+		check.problem("settings", err)
+	}
+	setup := d.Setup.over(settings.setup(), c.given)
+	if device := check.device(setup, settings.home); device != nil {
+		check.kernels(conformance.Run(c.ctx, device))
+		if err := device.Close(); err != nil {
+			check.problem("device", err)
+		}
+	}
+	check.libraries(setup)
+	check.model(setup.Model)
+	check.ffmpeg()
+	check.home(settings.home)
+	check.ok("pictures", "%s", describeTerminal(settings))
+	if count := len(check.problems); count > 0 {
+		return fmt.Errorf("problems found: %d", count)
+	}
+	return c.ctx.Err()
+}
+
+// printInfo is h3.c's --info. It leaves standard output alone if that is wanted for JSON.
+func (c *console) printInfo(flags *setupFlags, toStderr bool) error {
+	settings, err := readSettings()
+	if err != nil {
+		return err
+	}
+	check, setup := &checkup{w: c.out}, flags.over(settings.setup(), c.given)
+	if toStderr {
+		check.w = c.err
+	}
+	fmt.Fprintln(check.w, version())
+	if device := check.device(setup, settings.home); device != nil {
+		err = device.Close()
+	}
+	check.model(setup.Model)
+	return errors.Join(append(check.problems, err)...)
+}
+
+func (c *checkup) device(setup session.Setup, home session.Home) kernels.Device {
+	device, notes, err := openDevice(setup, home.Cache)
+	if err != nil {
+		c.problem("device", err)
+		return nil
+	}
+	info := device.Info()
+	c.ok("device", "%s: %s, computing in %s", info.Kind, info.Name, info.Precision)
+	for _, detail := range info.Details {
+		c.line("", "", "%s", detail)
+	}
+	for _, note := range notes {
+		c.note("device", "%s", note)
+	}
+	c.ok("memory", "%s can be used", size(device.Usage().Capacity))
+	return device
+}
+
+func (c *checkup) kernels(results []conformance.Result) {
+	passed := 0
+	for _, result := range results {
+		if result.Err == nil {
+			passed++
+		} else {
+			c.line("", "", "%s: %v", result.Name, result.Err)
+		}
+	}
+	if passed < len(results) {
+		c.problem("kernels", fmt.Errorf("%d of %d checks failed: try another --device or --precision, and please report this output", len(results)-passed, len(results)))
+		return
+	}
+	c.ok("kernels", "all %d checks agree with plain float64 arithmetic", passed)
+}
+
+// libraries reports on CUDA's, which matter only on a machine that has its driver.
+func (c *checkup) libraries(setup session.Setup) {
+	libraries := cuda.Libraries()
+	if driver := libraries[0]; driver.Path == "" && setup.Device != "cuda" {
+		c.note("CUDA", "%s; with an NVIDIA GPU, %s", driver.Problem, driver.Remedy)
+		return
+	}
+	for _, library := range libraries {
+		switch {
+		case library.Problem == "":
+			c.ok(library.Name, "%s at %s", library.Version, library.Path)
+		case setup.Device == "cpu":
+			c.note(library.Name, "%s; %s", library.Problem, library.Remedy)
+		default:
+			c.problem(library.Name, fmt.Errorf("%s; %s", library.Problem, library.Remedy))
+		}
+	}
+}
+
+func (c *checkup) model(source engine.Source) {
+	if source.Dir == "" {
+		source.FS = assets.Demo()
+		c.note("model", demoNote)
+	}
+	model, err := engine.OpenModel(source)
+	if err != nil {
+		c.problem("model", err)
+		return
+	}
+	defer func() { _ = model.Close() }() // it was only read
+	about := model.About()
+	c.ok("model", "%s in %s: %dx%d, %d frames and %d steps by default", about.Name, cmp.Or(source.Dir, "the program"), about.Width, about.Height, about.Frames, about.Steps)
+	for _, part := range model.Inventory() {
+		switch {
+		case part.Err == nil:
+			c.ok(part.Name, "%d files, %d tensors, %s", part.Files, part.Tensors, size(part.Bytes))
+		case part.Optional:
+			c.note(part.Name, "%v", part.Err)
+		default:
+			c.problem(part.Name, part.Err)
+		}
+	}
+}
+
+func (c *checkup) ffmpeg() {
+	path, version, err := media.FindFFmpeg()
+	if err != nil {
+		c.note("ffmpeg", "%v; until then clips are Motion JPEG, and inputs can only be pictures, WAV and our own clips", err)
+		return
+	}
+	c.ok("ffmpeg", "%s at %s", version, path)
+}
+
+func (c *checkup) home(home session.Home) {
+	if home.Data == "" {
+		return // the settings' problem has said why
+	}
+	if err := (session.Outputs{FramesDir: home.Data}).Check(); err != nil {
+		c.problem("home", fmt.Errorf("%w with H3STUDIO_HOME", err))
+		return
+	}
+	c.ok("home", "takes in %s, settings in %s, caches in %s", home.Data, home.Config, home.Cache)
+	if _, err := presets.Load(filepath.Join(home.Config, "presets.toml")); err != nil {
+		c.problem("presets", err)
+	}
+}

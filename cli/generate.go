@@ -1,0 +1,168 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/h3studio/h3studio/engine"
+	"github.com/h3studio/h3studio/session"
+)
+
+type generateCommand struct {
+	Clip recipeFlags `embed:"" group:"The clip"`
+
+	Preset string     `group:"Speed" placeholder:"NAME" help:"Named speed settings, from draft to reference. The other flags override them."`
+	Speed  speedFlags `embed:"" group:"Speed"`
+
+	Setup  setupFlags  `embed:"" group:"Model and device"`
+	Output outputFlags `embed:"" group:"Output"`
+
+	DryRun     bool   `group:"Output" help:"Check the request and print its plan, without loading weights."`
+	SaveInputs string `group:"Output" placeholder:"DIR" help:"Write the prompt and the inputs as the model gets them."`
+	Info       bool   `h3:"" group:"Output" help:"Print the device and the model's files, then generate only if there is a prompt."`
+
+	Stray []string `arg:"" optional:"" hidden:"" sep:"none"`
+}
+
+func (g *generateCommand) check(given givenFlags) error {
+	if err := g.Output.check(given); err != nil {
+		return err
+	}
+	return g.Clip.check(given)
+}
+
+func (g *generateCommand) Run(c *console) error {
+	if err := g.check(c.given); err != nil {
+		return err
+	}
+	if len(g.Stray) > 0 {
+		c.say("ignoring %q, which belongs to no flag", strings.Join(g.Stray, " "))
+	}
+	asked := c.given.has("prompt", "prompt-file", "recipe")
+	if g.Info {
+		if err := c.printInfo(&g.Setup, g.Output.JSON && asked); err != nil || !asked {
+			return err
+		}
+	}
+	if !asked {
+		return usageError{errors.New("say what to make, with -p, --prompt-file or --recipe")}
+	}
+	s, err := c.openChosen(&g.Setup)
+	if err != nil {
+		return err
+	}
+	defer c.close(s)
+	order, err := g.order(c, s, session.Order{Recipe: engine.Recipe{Seed: engine.DefaultSeed}})
+	if err != nil {
+		return err
+	}
+	plan, err := s.Plan(c.ctx, order.Recipe)
+	if err != nil {
+		return err
+	}
+	if g.SaveInputs != "" {
+		if err := s.SaveInputs(c.ctx, order.Recipe, g.SaveInputs); err != nil {
+			return err
+		}
+	}
+	if g.DryRun {
+		c.warn(plan.Warnings)
+		return c.printPlan(s.Info(), plan, g.Output.JSON)
+	}
+	outputs, err := g.Output.prepare(plan.Steps)
+	if err != nil {
+		return err
+	}
+	takes, err := s.Create(c.ctx, order)
+	if err != nil {
+		return err
+	}
+	c.say("take %s: %s", takes[0].ID, outline(plan))
+	c.warn(takes[0].Warnings)
+	return g.Output.run(c, s, takes[0], outputs)
+}
+
+// order returns base with the recipe file, the preset and the flags laid over it, in that order.
+func (g *generateCommand) order(c *console, s session.Session, base session.Order) (session.Order, error) {
+	order := base
+	recipe, err := g.Clip.apply(c, s, base.Recipe)
+	if err != nil {
+		return order, err
+	}
+	named := recipe.Speed
+	if c.given.has("preset") {
+		library, err := s.Presets(c.ctx)
+		if err != nil {
+			return order, err
+		}
+		preset, err := library.Find(g.Preset)
+		if err != nil {
+			return order, err
+		}
+		order.Preset, named = preset.Name, preset.Speed
+	}
+	speed, err := g.Speed.over(named, c.given)
+	if err != nil {
+		return order, err
+	}
+	if speed != named {
+		order.Preset = ""
+	}
+	if len(recipe.Changes) > 0 && (speed != recipe.Speed || c.given.has("preset")) {
+		c.say("the speed flags replace the recipe's mid-run changes")
+		recipe.Changes = nil
+	}
+	if c.given.has("pause-after") {
+		order.PauseAfter = int(g.Output.PauseAfter)
+	}
+	recipe.Speed = speed
+	order.Recipe = recipe
+	return order, nil
+}
+
+type resumeCommand struct {
+	ID     string      `arg:"" help:"The take, as 'h3studio takes' lists it. Of a finished take, the outputs are written again."`
+	Output outputFlags `embed:"" group:"Output"`
+	Setup  setupFlags  `embed:"" group:"Model and device, if no longer the take's own"`
+}
+
+func (r *resumeCommand) Run(c *console) error {
+	if err := r.Output.check(c.given); err != nil {
+		return err
+	}
+	s, err := c.openHistory()
+	if err != nil {
+		return err
+	}
+	defer c.close(s)
+	take, err := s.Take(c.ctx, r.ID)
+	if err != nil {
+		return err
+	}
+	if take.Status == session.Done && r.Output.PauseAfter > 0 {
+		return fmt.Errorf("take %s is done, so it cannot pause", take.ID)
+	}
+	if r.Setup.Hardware.Device != nil && *r.Setup.Hardware.Device != take.Setup.Device {
+		take.Setup.Precision = "" // the old device's may not be the new one's
+	}
+	take.Setup = r.Setup.over(take.Setup, c.given)
+	if err := checkDevice(take.Setup); err != nil {
+		return err
+	}
+	outputs, err := r.Output.prepare(take.Steps)
+	if err != nil {
+		return err
+	}
+	if take.Setup.Model.Dir == "" {
+		c.say(demoNote)
+	}
+	c.say("take %s: %d of %d steps are done", take.ID, take.Step, take.Steps)
+	return r.Output.run(c, s, take, outputs)
+}
+
+func (c *console) warn(warnings []string) {
+	for _, warning := range warnings {
+		c.say("warning: %s", warning)
+	}
+}

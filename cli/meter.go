@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/h3studio/h3studio/session"
+)
+
+var phaseNames = map[session.Phase]string{
+	session.EncodingText:   "encoding the prompt",
+	session.EncodingInputs: "encoding the inputs",
+	session.Loading:        "loading weights",
+	session.Denoising:      "denoising",
+	session.Previewing:     "previewing",
+	session.DecodingSound:  "decoding sound",
+	session.DecodingVideo:  "decoding video",
+}
+
+// A meter shows progress as one line for each phase, redrawn in place on a terminal. In a log it
+// adds a line for each step, and otherwise only now and then.
+type meter struct {
+	w       io.Writer
+	redraws bool
+	shown   session.Progress
+	shownAt time.Time
+	open    bool // is the cursor still on the line?
+}
+
+func newMeter(w io.Writer) *meter { return &meter{w: w, redraws: isTerminal(w)} }
+
+func (m *meter) update(take session.Take) {
+	p, quiet := take.Progress, 10*time.Second
+	if m.redraws {
+		quiet = 100 * time.Millisecond
+	}
+	milestone := p.Phase != m.shown.Phase || p.Done != m.shown.Done && (p.Done == p.Total || p.Phase == session.Denoising)
+	if p.Phase == "" || !milestone && time.Since(m.shownAt) < quiet {
+		return
+	}
+	line := fmt.Sprintf("%-25s%d/%d", phaseNames[p.Phase], p.Done, p.Total)
+	if take.SecondsLeft >= 1 && p.Done < p.Total {
+		line += fmt.Sprintf("   about %s left", duration(take.SecondsLeft))
+	}
+	if p.Phase != m.shown.Phase {
+		m.end()
+	}
+	if m.shown, m.shownAt, m.open = p, time.Now(), m.redraws; m.redraws {
+		fmt.Fprintf(m.w, "\r%s\x1b[K", line)
+	} else {
+		fmt.Fprintln(m.w, line)
+	}
+}
+
+// end leaves the line, so that something else can be written.
+func (m *meter) end() {
+	if m.open {
+		fmt.Fprintln(m.w)
+	}
+	m.open = false
+}
+
+// duration rounds seconds to what a person would say.
+func duration(seconds float64) string {
+	switch whole := int(seconds + 0.5); {
+	case seconds < 9.95:
+		return fmt.Sprintf("%.1f s", seconds)
+	case whole < 100:
+		return fmt.Sprintf("%d s", whole)
+	case whole < 100*60:
+		return fmt.Sprintf("%d min", (whole+30)/60)
+	}
+	return fmt.Sprintf("%.1f h", seconds/3600)
+}

@@ -1,0 +1,119 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/h3studio/h3studio/session"
+)
+
+// outputFlags say how far a take runs and where it goes.
+type outputFlags struct {
+	Output     string `h3:"" short:"o" default:"outputs/h3.mp4" placeholder:"FILE" help:"The clip, replacing any file there; an empty name writes none. The default is ${default}."`
+	FramesDir  string `h3:"" placeholder:"DIR" help:"Write the frames as frame-0000.ppm onward."`
+	WAV        string `name:"wav" placeholder:"FILE" help:"Write the sound as float32 WAV."`
+	NoAudio    bool   `help:"Leave the sound out of the clip."`
+	Preview    string `placeholder:"FILE" help:"Write a quick TAEH3 clip as soon as denoising ends or pauses."`
+	PauseAfter count  `placeholder:"K" help:"Stop after K steps, keeping the take for 'h3studio resume'."`
+	JSON       bool   `name:"json" help:"Print the result as one JSON object."`
+	Profile    bool   `h3:"" help:"Print each phase's time and memory."`
+	Show       bool   `h3:"" help:"Show a preview after each step, then the frames, in the terminal."`
+	Zoom       count  `h3:"" default:"2" placeholder:"N" help:"Enlarge what --show shows."`
+
+	ImageProtocol *string `enum:"auto,kitty,iterm2,sixel,blocks" placeholder:"NAME" help:"How to draw pictures: auto, kitty, iterm2, sixel or blocks."`
+}
+
+func (f *outputFlags) check(given givenFlags) error {
+	switch {
+	case f.Zoom < 1:
+		return usageError{errors.New("--zoom must be at least 1")}
+	case given.has("pause-after") && f.PauseAfter == 0:
+		return errors.New("--pause-after must be at least 1")
+	}
+	return nil
+}
+
+// prepare returns the outputs of a take of that many steps, once they are known to be writable.
+func (f *outputFlags) prepare(steps int) (session.Outputs, error) {
+	if int(f.PauseAfter) > steps {
+		return session.Outputs{}, fmt.Errorf("--pause-after is %d, but the take has only %d steps", f.PauseAfter, steps)
+	}
+	outputs := session.Outputs{Preview: f.Preview}
+	if f.PauseAfter == 0 {
+		outputs.Clip, outputs.FramesDir, outputs.WAV, outputs.NoAudio = f.Output, f.FramesDir, f.WAV, f.NoAudio
+	}
+	return outputs, outputs.Check()
+}
+
+// run takes a take as far as the flags say, and reports how that went.
+func (f *outputFlags) run(c *console, s *session.Local, before session.Take, outputs session.Outputs) error {
+	meter := newMeter(c.err)
+	outputs.Progress = meter.update
+	closeScreen := func() {}
+	if f.Show {
+		outputs.Show, closeScreen = f.openScreen(c, meter)
+	}
+	take, err := s.Run(c.ctx, before.ID, before.Setup, int(f.PauseAfter), outputs)
+	meter.end()
+	closeScreen()
+	if take.ID == "" {
+		return err
+	}
+	c.warn(slices.DeleteFunc(slices.Clone(take.Warnings), func(w string) bool { return slices.Contains(before.Warnings, w) }))
+	if f.Profile {
+		printProfile(c.err, take.Receipt)
+	}
+
+	result := resultOf(take)
+	switch resume := "`h3studio resume " + take.ID + "`"; {
+	case take.Status == session.Done && err == nil:
+		result.Output = outputs.Clip
+		clip, _ := s.ClipFile(c.ctx, take.ID)
+		c.say("wrote %s", cmp.Or(outputs.Clip, outputs.FramesDir, outputs.WAV, clip))
+	case take.Status == session.Done:
+		err = fmt.Errorf("%w; the take is safe, and %s writes its outputs again", err, resume)
+	case take.Status == session.Paused && (err == nil || c.ctx.Err() != nil):
+		c.say("take %s is paused after %d of %d steps; %s finishes it", take.ID, take.Step, take.Steps, resume)
+	case take.Status == session.Failed && take.Step > 0 && err != nil:
+		err = fmt.Errorf("%w; %d of %d steps are kept for %s", err, take.Step, take.Steps, resume)
+	}
+	if err != nil && c.ctx.Err() == nil {
+		result.Error = err.Error()
+	}
+	if f.JSON {
+		return errors.Join(err, c.printJSON(result))
+	}
+	return err
+}
+
+// A result is what --json prints of a take or a plan.
+type result struct {
+	ID     string         `json:"id"`
+	Status session.Status `json:"status"`
+	Error  string         `json:"error,omitempty"`
+	Seed   uint64         `json:"seed"`
+	Width  int            `json:"width"`
+	Height int            `json:"height"`
+	Frames int            `json:"frames"`
+	Step   int            `json:"step"`
+	Steps  int            `json:"steps"`
+
+	Passes    int    `json:"passes"`
+	BlocksRun int    `json:"blocks_run"`
+	Output    string `json:"output"`
+
+	Warnings []string        `json:"warnings,omitempty"`
+	Recipe   session.Recipe  `json:"recipe"`
+	Receipt  session.Receipt `json:"receipt,omitzero"`
+}
+
+func resultOf(take session.Take) result {
+	r := take.Recipe
+	return result{
+		ID: take.ID, Status: take.Status, Error: take.Error, Seed: r.Seed, Width: r.Width, Height: r.Height, Frames: r.Frames,
+		Step: take.Step, Steps: take.Steps, Passes: take.Receipt.Passes, BlocksRun: take.Receipt.BlocksRun,
+		Warnings: take.Warnings, Recipe: r, Receipt: take.Receipt,
+	}
+}

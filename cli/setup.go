@@ -1,0 +1,186 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/h3studio/h3studio/assets"
+	"github.com/h3studio/h3studio/engine"
+	"github.com/h3studio/h3studio/internal/spelling"
+	"github.com/h3studio/h3studio/kernels"
+	"github.com/h3studio/h3studio/session"
+)
+
+const demoNote = "this is the built-in demo, a tiny model that knows only a few words. For the real one, download " +
+	"MiniMaxAI/MiniMax-H3 from Hugging Face (about 130 GB) and pass its folder with -d"
+
+// setupFlags choose the model and the device.
+type setupFlags struct {
+	ModelDir    string `h3:"" short:"d" placeholder:"DIR" help:"The model. Without it: the one in settings.toml, or else the built-in demo."`
+	DiT         string `name:"dit" placeholder:"FILE" help:"Replace the model's DiT."`
+	TextEncoder string `placeholder:"FILE" help:"Replace its text encoder."`
+	VideoVAE    string `name:"video-vae" placeholder:"FILE" help:"Replace its video VAE."`
+	AudioVAE    string `name:"audio-vae" placeholder:"FILE" help:"Replace its audio VAE."`
+	TAEH3       string `name:"taeh3" placeholder:"FILE" help:"Replace the decoder of its previews."`
+
+	Hardware  hardwareFlags `embed:""`
+	Precision *string       `enum:"auto,f32,bf16,8bit" placeholder:"NAME" help:"auto, f32, bf16 or 8bit."`
+}
+
+type hardwareFlags struct {
+	Device       *string `enum:"auto,cpu,cuda,metal" placeholder:"NAME" help:"auto, cpu or cuda. auto takes an NVIDIA GPU if there is one."`
+	VRAM         amount  `name:"vram" placeholder:"GIB" help:"Use at most this much of the device's memory; the other weights stream."`
+	SSDStreaming bool    `h3:"" name:"ssd-streaming" help:"Stream the DiT's blocks from their files."`
+}
+
+// over returns setup with the flags laid over it.
+func (f *setupFlags) over(setup session.Setup, given givenFlags) session.Setup {
+	for _, flag := range given {
+		switch flag.Name {
+		case "model-dir":
+			setup.Model.Dir = f.ModelDir
+		case "dit":
+			setup.Model.DiT = f.DiT
+		case "text-encoder":
+			setup.Model.TextEncoder = f.TextEncoder
+		case "video-vae":
+			setup.Model.VideoVAE = f.VideoVAE
+		case "audio-vae":
+			setup.Model.AudioVAE = f.AudioVAE
+		case "taeh3":
+			setup.Model.TAEH3 = f.TAEH3
+		case "precision":
+			setup.Precision = *f.Precision
+		}
+	}
+	return f.Hardware.over(setup, given)
+}
+
+func (f *hardwareFlags) over(setup session.Setup, given givenFlags) session.Setup {
+	if f.Device != nil {
+		setup.Device = *f.Device
+	}
+	if given.has("vram") {
+		setup.MemoryLimit = gibibytes(float64(f.VRAM))
+	}
+	if given.has("ssd-streaming") {
+		setup.SSDStreaming = f.SSDStreaming
+	}
+	return setup
+}
+
+func gibibytes(count float64) int64 { return int64(min(count, 1<<30) * (1 << 30)) }
+
+// settings are the user's standing choices, which flags override.
+type settings struct {
+	Version       int     `toml:"version"`
+	Model         string  `toml:"model"`
+	Device        string  `toml:"device"`
+	Precision     string  `toml:"precision"`
+	VRAM          float64 `toml:"vram"`
+	ImageProtocol string  `toml:"image_protocol"`
+
+	home session.Home
+}
+
+const settingsVersion = 1
+
+func readSettings() (settings, error) {
+	home, err := session.UserHome()
+	if err != nil {
+		return settings{}, err
+	}
+	s, path := settings{home: home}, filepath.Join(home.Config, "settings.toml")
+	text, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return s, nil
+	} else if err != nil {
+		return s, err
+	}
+	err = toml.NewDecoder(bytes.NewReader(spelling.UTF8(text))).DisallowUnknownFields().Decode(&s)
+	if s.Version > settingsVersion {
+		return s, fmt.Errorf("%s has format version %d, and this h3studio reads up to %d: update h3studio", path, s.Version, settingsVersion)
+	}
+	if err != nil {
+		return s, fmt.Errorf("%s: %w", path, explainTOML(err))
+	}
+	if rest, tilde := strings.CutPrefix(s.Model, "~/"); tilde {
+		s.Model = filepath.Join(os.Getenv("HOME"), rest)
+	} else if s.Model != "" && !filepath.IsAbs(s.Model) {
+		s.Model = filepath.Join(home.Config, s.Model)
+	}
+	return s, nil
+}
+
+func explainTOML(err error) error {
+	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+		line, _ := unknown.Errors[0].Position()
+		key := strings.Join(unknown.Errors[0].Key(), ".")
+		return fmt.Errorf("line %d: unknown setting %q%s", line, key, spelling.Hint(key, spelling.Keys[settings]("toml")))
+	}
+	if faulty, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := faulty.Position()
+		return fmt.Errorf("line %d: %s", line, strings.TrimPrefix(err.Error(), "toml: "))
+	}
+	return err
+}
+
+func (s settings) setup() session.Setup {
+	return session.Setup{Model: engine.Source{Dir: s.Model}, Device: s.Device, Precision: s.Precision, MemoryLimit: gibibytes(s.VRAM)}
+}
+
+// open starts a session without a studio, whose notes go to standard error.
+func (c *console) open(home session.Home, setup session.Setup) (*session.Local, error) {
+	if err := checkDevice(setup); err != nil {
+		return nil, err
+	}
+	return session.Open(session.Options{
+		Home: home, Setup: setup, Demo: assets.Demo(),
+		OpenDevice: func(setup session.Setup) (kernels.Device, []string, error) {
+			device, notes, err := openDevice(setup, home.Cache)
+			c.sayAll(notes)
+			return device, nil, err
+		},
+	})
+}
+
+// openHistory starts a session for takes that exist, which name their own models.
+func (c *console) openHistory() (*session.Local, error) {
+	home, err := session.UserHome()
+	if err != nil {
+		return nil, err
+	}
+	return c.open(home, session.Setup{})
+}
+
+// openChosen starts a session on what the settings and the flags choose.
+func (c *console) openChosen(flags *setupFlags) (*session.Local, error) {
+	settings, err := readSettings()
+	if err != nil {
+		return nil, err
+	}
+	setup := flags.over(settings.setup(), c.given)
+	if setup.Model.Dir == "" {
+		c.say(demoNote)
+	}
+	return c.open(settings.home, setup)
+}
+
+func (c *console) sayAll(notes []string) {
+	for _, note := range notes {
+		c.say("%s", note)
+	}
+}
+
+func (c *console) close(s session.Session) {
+	if err := s.Close(); err != nil {
+		c.say("%v", err)
+	}
+}

@@ -1,0 +1,169 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/h3studio/h3studio/session"
+)
+
+type takesCommand struct {
+	List   listCommand   `cmd:"" default:"withargs" help:"List takes, newest first. This is the default."`
+	Show   showCommand   `cmd:"" help:"Describe a take, with the command that makes it again."`
+	Star   starCommand   `cmd:"" help:"Star a take."`
+	Note   noteCommand   `cmd:"" help:"Write a take's note."`
+	Delete deleteCommand `cmd:"" help:"Delete takes, with their clips."`
+}
+
+func (c *console) withHistory(use func(session.Session) error) error {
+	s, err := c.openHistory()
+	if err != nil {
+		return err
+	}
+	defer c.close(s)
+	return use(s)
+}
+
+type listCommand struct {
+	Words   []string `arg:"" optional:"" sep:"none" help:"List only takes that have all these words in their id, prompt, note, preset, seed or status."`
+	Starred bool     `help:"List only starred takes."`
+	Limit   count    `short:"n" placeholder:"N" help:"List at most this many."`
+	JSON    bool     `name:"json" help:"Print a JSON array."`
+}
+
+// A listing is a take as scripts see it. Its output is the clip in the take's folder.
+type listing struct {
+	result
+	Prompt  string `json:"prompt"`
+	Created string `json:"created"`
+	Preset  string `json:"preset,omitempty"`
+	Starred bool   `json:"starred"`
+	Note    string `json:"note"`
+	Command string `json:"command"`
+}
+
+func (c *console) listingOf(s session.Session, take session.Take) listing {
+	l := listing{resultOf(take), take.Recipe.Prompt, take.Created.Format(time.RFC3339), take.Preset, take.Starred, take.Note, take.Setup.Command(take.Recipe)}
+	if take.Status == session.Done {
+		l.Output, _ = s.ClipFile(c.ctx, take.ID) // empty if it has just been deleted
+	}
+	return l
+}
+
+func (l *listCommand) Run(c *console) error {
+	return c.withHistory(func(s session.Session) error {
+		takes, err := s.Takes(c.ctx, session.Filter{Search: strings.Join(l.Words, " "), Starred: l.Starred, Limit: int(l.Limit)})
+		if err != nil {
+			return err
+		}
+		if l.JSON {
+			listings := []listing{}
+			for _, take := range takes {
+				listings = append(listings, c.listingOf(s, take))
+			}
+			return c.printJSON(listings)
+		}
+		if len(takes) == 0 {
+			c.say("no takes found")
+			return nil
+		}
+		t := newTable(c.out)
+		t.row("id\tmade\tstatus\tsteps\tclip\tseed\tprompt")
+		for _, take := range takes {
+			r, star := take.Recipe, ""
+			if take.Starred {
+				star = " *"
+			}
+			t.row("%s%s\t%s\t%s\t%d/%d\t%dx%dx%d\t%d\t%.60s", take.ID, star, take.Created.Local().Format(minuteLayout), take.Status,
+				take.Step, take.Steps, r.Width, r.Height, r.Frames, r.Seed, oneLine(cmp.Or(r.Prompt, take.Error)))
+		}
+		return t.Flush()
+	})
+}
+
+const minuteLayout = "2006-01-02 15:04"
+
+// oneLine makes text safe for a cell of a table on a terminal.
+func oneLine(text string) string {
+	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+}
+
+type showCommand struct {
+	ID   string `arg:""`
+	JSON bool   `name:"json" help:"Print a JSON object."`
+}
+
+func (command *showCommand) Run(c *console) error {
+	return c.withHistory(func(s session.Session) error {
+		take, err := s.Take(c.ctx, command.ID)
+		if err != nil {
+			return err
+		}
+		l := c.listingOf(s, take)
+		if command.JSON {
+			return c.printJSON(l)
+		}
+		t := newTable(c.out)
+		for _, field := range [][2]string{
+			{"take", take.ID},
+			{"made", take.Created.Local().Format(minuteLayout)},
+			{"status", fmt.Sprintf("%s, %d of %d steps", take.Status, take.Step, take.Steps)},
+			{"error", take.Error},
+			{"warnings", strings.Join(take.Warnings, "; ")},
+			{"prompt", take.Recipe.Prompt},
+			{"preset", take.Preset},
+			{"note", take.Note},
+			{"clip", l.Output},
+			{"sha256", take.Receipt.SHA256},
+		} {
+			if field[1] != "" {
+				t.row("%s\t%s", field[0], oneLine(field[1]))
+			}
+		}
+		if err := t.Flush(); err != nil {
+			return err
+		}
+		if take.Step > 0 {
+			fmt.Fprintln(c.out)
+			printProfile(c.out, take.Receipt)
+		}
+		_, err = fmt.Fprintf(c.out, "\n%s\n", l.Command)
+		return err
+	})
+}
+
+type starCommand struct {
+	ID  string `arg:""`
+	Off bool   `help:"Take the star away."`
+}
+
+func (command *starCommand) Run(c *console) error {
+	return c.withHistory(func(s session.Session) error { return s.Star(c.ctx, command.ID, !command.Off) })
+}
+
+type noteCommand struct {
+	ID   string `arg:""`
+	Text string `arg:""`
+}
+
+func (command *noteCommand) Run(c *console) error {
+	return c.withHistory(func(s session.Session) error { return s.Annotate(c.ctx, command.ID, command.Text) })
+}
+
+type deleteCommand struct {
+	IDs []string `arg:"" name:"id"`
+}
+
+func (command *deleteCommand) Run(c *console) error {
+	return c.withHistory(func(s session.Session) error {
+		var errs []error
+		for _, id := range command.IDs {
+			errs = append(errs, s.Delete(c.ctx, id))
+		}
+		return errors.Join(errs...)
+	})
+}

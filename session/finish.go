@@ -1,0 +1,122 @@
+package session
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+
+	"github.com/h3studio/h3studio/engine"
+	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/session/internal/shelf"
+)
+
+// finish decodes a denoised take into its folder, and into any outputs that want each frame.
+func (s *sitting) finish(ctx context.Context) error {
+	s.writePreview(ctx)
+	r := s.snapshot()
+	sound, err := s.run.Sound(ctx)
+	if err != nil {
+		return err
+	}
+	clip, err := r.createClip(ctx, r.folder.Path(clipFile), sound)
+	if err != nil {
+		return err
+	}
+	defer clip.Abort()
+
+	digest := sha256.New()
+	var middle *Picture
+	err = s.job.outputs.decode(ctx, s.run, &r, func(index int, frame *Picture) error {
+		if index == r.Recipe.Frames/2 {
+			middle = frame.Crop(frame.Bounds())
+		}
+		digest.Write(frame.RGB)
+		return clip.Write(frame)
+	})
+	if err != nil {
+		return err
+	}
+	for _, channel := range [][]float32{sound.Left, sound.Right} {
+		_ = binary.Write(digest, binary.LittleEndian, channel) // a hash never fails
+	}
+	if err := clip.Close(); err != nil {
+		return err
+	}
+	if err := s.w.previews.supersede(r.folder, middle, sound); err != nil {
+		return err
+	}
+	clipSum, err := shelf.Hash(r.folder.Path(clipFile))
+	s.edit(func(j *job) {
+		s.record(j)
+		j.Receipt.SHA256, j.Receipt.ClipSHA256 = hex.EncodeToString(digest.Sum(nil)), clipSum
+		j.warn(clip.Note())
+	})
+	return err
+}
+
+// createClip starts a clip that carries the take's recipe.
+func (r *record) createClip(ctx context.Context, path string, sound *media.Sound) (*media.ClipWriter, error) {
+	comment, err := json.Marshal(r.original())
+	if err != nil {
+		return nil, err
+	}
+	return media.CreateClip(ctx, path, media.ClipOptions{Width: r.Recipe.Width, Height: r.Recipe.Height, Sound: sound, Comment: string(comment)})
+}
+
+// decode hands each final frame to also, and to the outputs that are no mere copies of the take's files.
+func (o Outputs) decode(ctx context.Context, run *engine.Run, r *record, also func(int, *Picture) error) (err error) {
+	var silent *media.ClipWriter
+	if o.silentClip() {
+		if silent, err = r.createClip(ctx, o.Clip, nil); err != nil {
+			return err
+		}
+		defer silent.Abort()
+	}
+	index := -1
+	err = run.Frames(ctx, func(frame *Picture) error {
+		index++
+		if o.FramesDir != "" {
+			if err := media.WritePPM(filepath.Join(o.FramesDir, fmt.Sprintf("frame-%04d.ppm", index)), frame); err != nil {
+				return err
+			}
+		}
+		if silent != nil {
+			if err := silent.Write(frame); err != nil {
+				return err
+			}
+		}
+		if o.Show != nil {
+			o.Show(frame)
+		}
+		return also(index, frame)
+	})
+	if err != nil || silent == nil {
+		return err
+	}
+	return silent.Close()
+}
+
+// writePreview writes the preview that was asked for as an output. Failing costs only a warning.
+func (s *sitting) writePreview(ctx context.Context) {
+	if done, _ := s.run.Position(); done == 0 {
+		return
+	}
+	if err := s.job.outputs.writePreview(ctx, s.run); err != nil && ctx.Err() == nil {
+		s.edit(func(j *job) { j.warn("the preview was not written: " + err.Error()) })
+	}
+}
+
+func (o Outputs) writePreview(ctx context.Context, run *engine.Run) error {
+	if o.Preview == "" {
+		return nil
+	}
+	pictures, err := run.Preview(ctx, 0)
+	if err != nil {
+		return err
+	}
+	return writeReel(ctx, o.Preview, pictures)
+}

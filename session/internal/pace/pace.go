@@ -1,0 +1,137 @@
+// Package pace learns from receipts how fast this machine is.
+package pace
+
+import (
+	"cmp"
+	"math"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/h3studio/h3studio/engine"
+	"github.com/h3studio/h3studio/session/internal/shelf"
+)
+
+// A Machine is a model on a device. An empty Device or Precision stands for the one last used.
+type Machine struct {
+	Model     string `json:"model"`
+	Device    string `json:"device"`
+	Precision string `json:"precision"`
+}
+
+// A sample is what one phase of one take cost.
+type sample struct {
+	Machine
+	Phase      engine.Phase `json:"phase"`
+	Rows       int          `json:"rows"`
+	Operations float64      `json:"operations"`
+	Seconds    float64      `json:"seconds"`
+}
+
+type notebook struct {
+	shelf.Header
+	Samples []sample `json:"samples"` // newest first
+}
+
+const maxSamples = 500
+
+// A Log is the samples in one file. It is safe for concurrent use.
+type Log struct {
+	path string
+	mu   sync.Mutex
+	book *notebook
+}
+
+// Open returns the log at path, which is read when first needed.
+func Open(path string) *Log { return &Log{path: path} }
+
+func (l *Log) read() {
+	l.book = new(notebook)
+	if shelf.Read(l.path, l.book) != nil {
+		l.book = new(notebook) // it will all be learned again
+	}
+}
+
+// Learn notes what each phase of a take of that many rows cost.
+func (l *Log) Learn(machine Machine, rows int, costs map[engine.Phase]engine.Cost) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.read() // another process may have learned something
+	samples := l.book.Samples
+	for phase, cost := range costs {
+		if cost.Seconds <= 0 || cost.Operations <= 0 {
+			continue
+		}
+		samples = slices.DeleteFunc(samples, func(s sample) bool { return s.Machine == machine && s.Phase == phase && s.Rows == rows })
+		samples = slices.Insert(samples, 0, sample{machine, phase, rows, cost.Operations, cost.Seconds})
+	}
+	l.book.Samples = samples[:min(len(samples), maxSamples)]
+	return shelf.Write(l.path, l.book)
+}
+
+// Estimate returns the seconds that each phase of a plan will take; of Previewing, for one preview.
+// They are learned if this machine has denoised with this model before.
+func (l *Log) Estimate(machine Machine, plan engine.Plan) (seconds map[engine.Phase]float64, learned bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.book == nil {
+		l.read()
+	}
+	machine = l.resolve(machine)
+	usual := guessedRate(machine.Device)
+	denoising, learned := l.nearest(machine, engine.Denoising, plan.Rows)
+	if learned {
+		usual = denoising.Operations / denoising.Seconds
+	}
+	seconds = map[engine.Phase]float64{}
+	for phase, operations := range plan.Operations {
+		switch s, found := l.nearest(machine, phase, plan.Rows); {
+		case found:
+			seconds[phase] = s.scaled(operations, usual)
+		case phase == engine.Loading:
+			seconds[phase] = operations / guessedWeightsPerSecond
+		default:
+			seconds[phase] = operations / usual
+		}
+	}
+	return seconds, learned
+}
+
+// scaled returns the time for another amount of the sample's work. The text encoder spends its time
+// streaming its weights, however short the prompt, so there only the difference is scaled.
+func (s sample) scaled(operations, usualRate float64) float64 {
+	if s.Phase == engine.EncodingText {
+		return s.Seconds + max(0, operations-s.Operations)/usualRate
+	}
+	return s.Seconds * operations / s.Operations
+}
+
+func (l *Log) resolve(m Machine) Machine {
+	for _, s := range l.book.Samples {
+		if s.Machine == (Machine{m.Model, cmp.Or(m.Device, s.Device), cmp.Or(m.Precision, s.Precision)}) {
+			return s.Machine
+		}
+	}
+	return m
+}
+
+// nearest returns the sample closest in size, since a device's efficiency depends on size.
+func (l *Log) nearest(machine Machine, phase engine.Phase, rows int) (best sample, found bool) {
+	gap := func(s sample) float64 { return math.Abs(math.Log(float64(s.Rows) / float64(rows))) }
+	for _, s := range l.book.Samples {
+		if s.Machine == machine && s.Phase == phase && (!found || gap(s) < gap(best)) {
+			best, found = s, true
+		}
+	}
+	return best, found
+}
+
+const guessedWeightsPerSecond = 1e9
+
+// guessedRate is the operations per second of a device that has not been measured.
+func guessedRate(device string) float64 {
+	if device == "" || device == "cpu" {
+		return 30e9 * float64(runtime.GOMAXPROCS(0))
+	}
+	return 200e12
+}

@@ -1,0 +1,91 @@
+package shelf
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+
+	"github.com/h3studio/h3studio/internal/disk"
+)
+
+// InputName returns what a folder would call its copy of an input, which is a file or a folder of
+// files: inputs/HASH/NAME.
+func InputName(source string) (string, error) {
+	members, err := members(source)
+	if err != nil {
+		return "", err
+	}
+	whole := sha256.New()
+	for _, member := range members {
+		sum, err := Hash(filepath.Join(source, member))
+		if err != nil {
+			return "", err
+		}
+		if member == "" {
+			return path.Join("inputs", sum[:16], filepath.Base(source)), nil
+		}
+		_, _ = fmt.Fprintln(whole, sum, member) // a hash never fails
+	}
+	return path.Join("inputs", hex.EncodeToString(whole.Sum(nil)[:8]), filepath.Base(source)), nil
+}
+
+// Keep copies an input into the folder under that name. One that is already on the shelf, where
+// nothing edits it, is linked instead.
+func (f Folder) Keep(source, name string) error {
+	members, err := members(source)
+	if err != nil {
+		return err
+	}
+	_, _, shelved := Shelf(filepath.Dir(string(f))).Owner(source)
+	for _, member := range members {
+		from, to := filepath.Join(source, member), filepath.Join(f.Path(name), member)
+		if shelved && os.MkdirAll(filepath.Dir(to), 0o755) == nil && os.Link(from, to) == nil {
+			continue
+		}
+		if err := Copy(from, to); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// members lists the files of a folder. A file has one member, "".
+func members(source string) ([]string, error) {
+	if info, err := os.Stat(source); err != nil || !info.IsDir() {
+		return []string{""}, err
+	}
+	entries, err := os.ReadDir(source)
+	var names []string
+	for _, entry := range entries {
+		if info, err := os.Stat(filepath.Join(source, entry.Name())); err == nil && info.Mode().IsRegular() {
+			names = append(names, entry.Name())
+		}
+	}
+	return names, err
+}
+
+// Copy replaces the file to with a copy of from, all at once.
+func Copy(from, to string) error {
+	return disk.Write(to, func(w io.Writer) error { return pour(w, from) })
+}
+
+// Hash returns the SHA-256 of a file, in hexadecimal.
+func Hash(path string) (string, error) {
+	hash := sha256.New()
+	err := pour(hash, path)
+	return hex.EncodeToString(hash.Sum(nil)), err
+}
+
+func pour(w io.Writer, path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	_, err = io.Copy(w, file)
+	return err
+}

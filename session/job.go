@@ -1,0 +1,127 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/h3studio/h3studio/session/internal/shelf"
+)
+
+// A job is a take whose lock this session holds. Local.mu guards it.
+type job struct {
+	record
+	unlock   func()
+	released chan struct{}
+	outputs  Outputs
+
+	// saved is the step that the state on disk has reached.
+	saved int
+	// halt is the status that a running job has been asked to stop in, and abort cuts its work short.
+	halt  Status
+	abort context.CancelFunc
+}
+
+// stop asks a running job to stop. It loses the step under way, unless that would lose others too.
+func (j *job) stop(status Status) {
+	j.halt = status
+	if status == Cancelled || j.saved == j.Step {
+		j.abort()
+	}
+}
+
+func (j *job) write() error {
+	r := j.record
+	r.Step = j.saved
+	return r.write()
+}
+
+// update changes a take, claiming it if need be, then stores it and spreads the news. The session
+// holds on to the take for as long as it is active.
+func (l *Local) update(id string, change func(*job) error) error {
+	folder, err := l.find(id)
+	if err != nil {
+		return err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.life.Err() != nil {
+		return errClosed
+	}
+	j, held := l.jobs[folder.ID()]
+	if !held {
+		if j, err = claim(folder); err != nil {
+			return err
+		}
+	}
+	before := j.record
+	if err = change(j); err == nil {
+		err = j.write()
+	}
+	if err != nil {
+		if j.record = before; !held {
+			j.unlock()
+		}
+		return err
+	}
+	l.settle(j)
+	return nil
+}
+
+func claim(folder shelf.Folder) (*job, error) {
+	unlock, err := folder.Lock()
+	if err != nil {
+		return nil, fmt.Errorf("take %s: %w", folder.ID(), err)
+	}
+	r, err := readRecord(folder)
+	if err != nil {
+		unlock()
+		return nil, err
+	}
+	if r.Status.Active() {
+		r.Status = Paused
+	}
+	return &job{record: r, unlock: unlock, released: make(chan struct{}), saved: r.Step}, nil
+}
+
+// settle queues or releases a job after a change of status.
+func (l *Local) settle(j *job) {
+	if j.Status.Active() {
+		l.jobs[j.ID] = j
+	} else {
+		l.release(j)
+	}
+	l.announce(&j.record)
+	l.events.Publish(string(QueueChanged), Event{Kind: QueueChanged})
+	select {
+	case l.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (l *Local) release(j *job) {
+	delete(l.jobs, j.ID)
+	j.unlock()
+	close(j.released)
+}
+
+func (l *Local) announce(r *record) { l.events.Publish(r.ID, Event{Kind: TakeChanged, Take: r.view()}) }
+
+func (l *Local) running() *job {
+	for _, j := range l.jobs {
+		if j.Status == Running {
+			return j
+		}
+	}
+	return nil
+}
+
+// waiting returns the queued jobs in order.
+func (l *Local) waiting() []*job {
+	jobs := slices.SortedFunc(maps.Values(l.jobs), func(a, b *job) int {
+		return cmp.Or(cmp.Compare(a.Rank, b.Rank), cmp.Compare(a.ID, b.ID))
+	})
+	return slices.DeleteFunc(jobs, func(j *job) bool { return j.Status != Queued })
+}

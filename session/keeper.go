@@ -1,0 +1,53 @@
+package session
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"path/filepath"
+
+	"github.com/h3studio/h3studio/presets"
+	"github.com/h3studio/h3studio/session/internal/shelf"
+)
+
+func (l *Local) presetsFile() string { return filepath.Join(l.options.Home.Config, "presets.toml") }
+
+// Presets implements Session.
+func (l *Local) Presets(context.Context) (presets.Library, error) {
+	return presets.Load(l.presetsFile())
+}
+
+// SavePreset implements Session.
+func (l *Local) SavePreset(_ context.Context, preset presets.Preset) error {
+	return presets.Save(l.presetsFile(), preset)
+}
+
+type storedDesk struct {
+	shelf.Header
+	Desk
+}
+
+// deskFile is one for each model, since the demo's canvas and prompts suit no other.
+func (l *Local) deskFile() string {
+	name := "demo"
+	if dir := l.options.Setup.Model.Dir; dir != "" {
+		sum := sha256.Sum256([]byte(dir))
+		name = fmt.Sprintf("%s-%x", filepath.Base(dir), sum[:4])
+	}
+	return filepath.Join(l.options.Home.Data, "desks", name+".json")
+}
+
+// Desk implements Session.
+func (l *Local) Desk(context.Context) (Desk, bool, error) {
+	var stored storedDesk
+	if err := shelf.ReadIfThere(l.deskFile(), &stored); err != nil {
+		return Desk{}, false, err
+	}
+	return stored.Desk, stored.Version > 0, nil
+}
+
+// SaveDesk implements Session.
+func (l *Local) SaveDesk(_ context.Context, desk Desk) error {
+	desk.Recipe = desk.Recipe.WithPaths(absolute)
+	return shelf.Write(l.deskFile(), &storedDesk{Desk: desk})
+}

@@ -1,0 +1,88 @@
+package session
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/h3studio/h3studio/engine"
+	"github.com/h3studio/h3studio/presets"
+	"github.com/h3studio/h3studio/session/internal/pace"
+)
+
+// Plan implements Session.
+func (l *Local) Plan(ctx context.Context, recipe Recipe) (Plan, error) {
+	return l.planOn(ctx, l.options.Setup, recipe)
+}
+
+func (l *Local) planOn(ctx context.Context, setup Setup, recipe Recipe) (Plan, error) {
+	model, device := l.model, l.deviceState()
+	if setup.Model != l.options.Setup.Model {
+		var err error
+		if model, err = l.openModel(setup.Model); err != nil {
+			return Plan{}, err
+		}
+		defer model.Close()
+	}
+	if setup == l.options.Setup || setup == l.options.Setup.on(device.Info) {
+		setup = setup.on(device.Info)
+	} else {
+		device = deviceState{}
+	}
+	plan, err := model.Plan(ctx, recipe)
+	if err != nil {
+		return Plan{}, err
+	}
+	return l.priced(plan, model.About(), setup, device), nil
+}
+
+// priced adds the estimate and the draft label to the engine's plan.
+func (l *Local) priced(plan engine.Plan, model About, setup Setup, device deviceState) Plan {
+	estimate := Estimate{Bytes: plan.WeightBytes + plan.WorkingBytes, Capacity: cmp.Or(device.capacity, setup.MemoryLimit)}
+	estimate.Phases, estimate.Learned = l.pace.Estimate(setup.machine(model), plan)
+	phases := estimate.Phases
+	if device.loaded {
+		phases[Loading] = 0
+	}
+	switch previews := phases[Previewing] * float64(plan.Steps); {
+	case !l.options.Studio:
+		delete(phases, Previewing)
+	case model.Demo:
+		phases[Previewing] = previews
+	default:
+		phases[Previewing] = max(phases[Previewing], pace.Rationed(previews, phases[Denoising]))
+	}
+	for _, phase := range phaseOrder {
+		estimate.Seconds += phases[phase]
+	}
+
+	exact := plan.Recipe
+	exact.Changes = nil
+	exact.Speed = presets.Speed{Steps: max(exact.Steps, model.Steps), ReferenceRope: exact.ReferenceRope}
+	return Plan{Plan: plan, Estimate: estimate, Likeness: Predicts(plan.Recipe, exact)}
+}
+
+func (s Setup) machine(model About) pace.Machine {
+	return pace.Machine{Model: model.Name + " " + s.Model.Dir, Device: s.Device, Precision: s.Precision}
+}
+
+// Pieces implements Session.
+func (l *Local) Pieces(_ context.Context, text string) ([]string, error) {
+	return l.model.Pieces(text), nil
+}
+
+// InputPicture implements Session.
+func (l *Local) InputPicture(ctx context.Context, input Input) (*Picture, error) {
+	return input.Picture(ctx)
+}
+
+// CanvasFor implements Session.
+func (l *Local) CanvasFor(width, height int) (int, int) { return l.model.CanvasFor(width, height) }
+
+// SaveInputs writes a recipe's prompt and inputs into dir, as the model gets them.
+func (l *Local) SaveInputs(ctx context.Context, recipe Recipe, dir string) error {
+	request, err := l.model.Prepare(ctx, recipe)
+	if err != nil {
+		return err
+	}
+	return request.SaveInputs(dir)
+}

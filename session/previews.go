@@ -1,0 +1,104 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"image"
+	"io/fs"
+	"os"
+	"sync"
+
+	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/session/internal/shelf"
+)
+
+// The long sides of stored previews and thumbnails, in pixels.
+const (
+	previewSide   = 512
+	thumbnailSide = 256
+)
+
+// previews holds each take's newest preview until it is on disk. Filing them is left to other
+// goroutines, so that the engine can start on the next take.
+type previews struct {
+	mu    sync.Mutex
+	reels map[string]*Reel
+
+	filing sync.WaitGroup
+	// files is held while previews are written and while a folder is deleted.
+	files sync.Mutex
+}
+
+func (p *previews) get(id string) *Reel {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.reels[id]
+}
+
+func (p *previews) put(id string, reel *Reel) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.reels == nil {
+		p.reels = map[string]*Reel{}
+	}
+	p.reels[id] = reel
+}
+
+// putAway moves the preview of a take that has stopped from memory to disk.
+func (p *previews) putAway(folder shelf.Folder, note func(error)) {
+	reel := p.get(folder.ID())
+	if reel == nil {
+		return
+	}
+	p.filing.Go(func() {
+		note(p.file(context.Background(), folder, reel))
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if p.reels[folder.ID()] == reel {
+			delete(p.reels, folder.ID())
+		}
+	})
+}
+
+func (p *previews) file(ctx context.Context, folder shelf.Folder, reel *Reel) error {
+	p.files.Lock()
+	defer p.files.Unlock()
+	if !folder.Has(recordFile) || folder.Has(clipFile) || p.get(folder.ID()) != reel {
+		return nil // it has been deleted or superseded in the meantime
+	}
+	if err := writeThumbnail(folder, reel.Pictures[len(reel.Pictures)/2]); err != nil {
+		return err
+	}
+	return writeReel(ctx, folder.Path(previewFile), reel.Pictures)
+}
+
+// supersede replaces the predictions of a take that now has its clip.
+func (p *previews) supersede(folder shelf.Folder, middle *Picture, sound *media.Sound) error {
+	p.files.Lock()
+	defer p.files.Unlock()
+	predictions, _ := fs.Glob(os.DirFS(string(folder)), "preview*")
+	for _, name := range predictions {
+		_ = os.Remove(folder.Path(name)) // they only waste space
+	}
+	return errors.Join(writeThumbnail(folder, middle), media.WriteWAV(folder.Path(soundFile), sound))
+}
+
+func writeThumbnail(folder shelf.Folder, frame *Picture) error {
+	return media.WritePNG(folder.Path(thumbnailFile), shrink(frame, thumbnailSide))
+}
+
+// writeReel writes pictures as a silent clip, trimmed to the even sides that a clip needs.
+func writeReel(ctx context.Context, path string, pictures []*Picture) error {
+	width, height := pictures[0].Width&^1, pictures[0].Height&^1
+	clip, err := media.CreateClip(ctx, path, media.ClipOptions{Width: width, Height: height})
+	if err != nil {
+		return err
+	}
+	defer clip.Abort()
+	for _, picture := range pictures {
+		if err := clip.Write(picture.Crop(image.Rect(0, 0, width, height))); err != nil {
+			return err
+		}
+	}
+	return clip.Close()
+}

@@ -1,0 +1,143 @@
+package session
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/h3studio/h3studio/engine"
+	"github.com/h3studio/h3studio/presets"
+	"github.com/h3studio/h3studio/session/internal/shelf"
+)
+
+// The files of a take's folder.
+const (
+	recordFile    = "take.json"
+	marksFile     = "marks.json"
+	stateFile     = "state.bin"
+	clipFile      = "clip.mp4"
+	soundFile     = "sound.wav"
+	previewFile   = "preview.mp4"
+	thumbnailFile = "thumbnail.png"
+)
+
+// A record is a take as it is stored. Only the holder of the folder's lock writes it.
+type record struct {
+	shelf.Header
+	// Take's recipe names the inputs relative to the folder.
+	Take
+	// Origins says where each input was copied from.
+	Origins map[string]string `json:"origins,omitempty"`
+	// Rank orders the queue.
+	Rank int64 `json:"rank,omitempty"`
+	// Pending are speed settings that the saved state has yet to take up.
+	Pending *presets.Speed `json:"pending,omitempty"`
+
+	folder shelf.Folder
+}
+
+// marks are kept apart from the record, so that anyone can star a take while another runs it.
+type marks struct {
+	shelf.Header
+	Starred bool   `json:"starred"`
+	Note    string `json:"note"`
+}
+
+func readRecord(folder shelf.Folder) (record, error) {
+	r := record{folder: folder}
+	if err := shelf.Read(folder.Path(recordFile), &r); err != nil {
+		return record{}, err
+	}
+	var m marks
+	if err := shelf.ReadIfThere(folder.Path(marksFile), &m); err != nil {
+		r.warn(err.Error())
+	}
+	r.ID, r.Starred, r.Note = folder.ID(), m.Starred, m.Note
+	return r, nil
+}
+
+func (r record) write() error {
+	r.Starred, r.Note, r.Progress = false, "", Progress{}
+	return shelf.Write(r.folder.Path(recordFile), &r)
+}
+
+// view returns the take as front ends see it, sharing nothing that will change.
+func (r *record) view() Take {
+	take := r.Take
+	take.Recipe, take.Warnings = r.recipe(), slices.Clone(r.Warnings)
+	if r.Pending != nil {
+		take.Recipe = r.changed(*r.Pending)
+	}
+	return take
+}
+
+// recipe returns the recipe as far as it has run, naming the take's own copies of the inputs.
+func (r *record) recipe() Recipe { return r.Recipe.WithPaths(r.folder.Path) }
+
+// original returns the recipe with the paths that the user gave, which outlive the take.
+func (r *record) original() Recipe {
+	return r.Recipe.WithPaths(func(name string) string { return cmp.Or(r.Origins[name], r.folder.Path(name)) })
+}
+
+// nextStep counts the steps that will be done when the take can next change course.
+func (r *record) nextStep() int {
+	if r.Status == Running {
+		return r.Step + 1
+	}
+	return r.Step
+}
+
+// changed returns the recipe with other speed settings from the next step on.
+func (r *record) changed(speed presets.Speed) Recipe {
+	recipe, after := r.recipe(), r.nextStep()
+	recipe.Changes = slices.DeleteFunc(recipe.Changes, func(c engine.Change) bool { return c.After >= after })
+	if after == 0 {
+		recipe.Speed = speed
+	} else if speed != recipe.SpeedAt(after) {
+		recipe.Changes = append(recipe.Changes, engine.Change{After: after, Speed: speed})
+	}
+	return recipe
+}
+
+func (r *record) warn(warnings ...string) {
+	for _, warning := range warnings {
+		if warning != "" && !slices.Contains(r.Warnings, warning) {
+			r.Warnings = append(slices.Clip(r.Warnings), warning)
+		}
+	}
+}
+
+func (l *Local) find(id string) (shelf.Folder, error) {
+	folder, found := l.takes.Find(id, recordFile)
+	if !found {
+		return "", fmt.Errorf("%w as %q in %s; `h3studio takes` lists them", ErrNoTake, id, l.takes)
+	}
+	return folder, nil
+}
+
+// lookUp returns a take as it is now, without claiming it.
+func (l *Local) lookUp(id string) (record, error) {
+	folder, err := l.find(id)
+	if err != nil {
+		return record{}, err
+	}
+	return l.look(folder)
+}
+
+func (l *Local) look(folder shelf.Folder) (record, error) {
+	l.mu.Lock()
+	if j, held := l.jobs[folder.ID()]; held {
+		defer l.mu.Unlock()
+		return j.record, nil
+	}
+	l.mu.Unlock()
+	r, err := readRecord(folder)
+	if err != nil || !r.Status.Active() || folder.Locked() {
+		return r, err
+	}
+	// Its holder has gone, perhaps having finished it since it was read.
+	if r, err = readRecord(folder); r.Status.Active() {
+		r.Status = Paused
+	}
+	return r, err
+}

@@ -1,0 +1,143 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"image"
+	"math"
+	"path/filepath"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/internal/disk"
+	"github.com/h3studio/h3studio/session/internal/montage"
+)
+
+// Table sets out a finished comparison as plain text.
+func (c Comparison) Table() string {
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	row := func(cells ...string) { _, _ = fmt.Fprintln(table, strings.Join(cells, "\t")) } // a Builder never fails
+	row("preset", "seconds", "speed", "passes", "blocks", "memory", "SSIM", "PSNR", "sound", "differs by")
+	baseline := c.Entries[0]
+	for _, e := range c.Entries {
+		row(e.Preset.Name, fmt.Sprintf("%.2f", e.Seconds), fmt.Sprintf("%.2fx", baseline.Seconds/e.Seconds),
+			fmt.Sprintf("%.4g", e.Passes), fmt.Sprintf("%.6g", e.BlocksRun), humanize.IBytes(uint64(e.PeakBytes)),
+			e.Distance.cells(), e.differences(baseline))
+	}
+	row("another seed", "-", "-", "-", "-", "-", c.Yardstick.cells(), fmt.Sprintf("seed %d", c.OtherSeed.Recipe.Seed))
+	_ = table.Flush()
+	text.WriteString("\nSeconds are denoising and decoding. SSIM, PSNR and sound are distances from " + baseline.Preset.Name + ".\n" +
+		"A preset as far away as another seed has made another take, not a worse one.\n")
+	return text.String()
+}
+
+func (d *Distance) cells() string {
+	switch {
+	case d == nil:
+		return "-\t-\t-"
+	case d.PSNR >= MaxPSNR:
+		return fmt.Sprintf("%.3f\tsame\t%.1f dB", d.SSIM, d.Sound)
+	}
+	return fmt.Sprintf("%.3f\t%.1f dB\t%.1f dB", d.SSIM, d.PSNR, d.Sound)
+}
+
+func (e Entry) differences(baseline Entry) string {
+	if e.Distance == nil {
+		return "(baseline)"
+	}
+	speed := e.Takes[0].Recipe.Speed
+	var words []string
+	for _, setting := range speed.Differences(baseline.Takes[0].Recipe.Speed) {
+		words = append(words, setting.Key+" "+setting.Get(speed))
+	}
+	if len(words) == 0 {
+		return "nothing"
+	}
+	return strings.Join(words, ", ")
+}
+
+// ExportComparison implements Session.
+func (l *Local) ExportComparison(ctx context.Context, id, dir string) ([]string, error) {
+	c, err := l.Comparison(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if !c.Finished {
+		return nil, fmt.Errorf("comparison %s still has takes to finish", c.ID)
+	}
+	table, sheet, clip := filepath.Join(dir, "table.txt"), filepath.Join(dir, "sheet.png"), filepath.Join(dir, "side-by-side.mp4")
+	if err := l.draw(ctx, c, sheet, clip); err != nil {
+		return nil, err
+	}
+	return []string{table, sheet, clip}, disk.WriteFile(table, []byte(c.Table()))
+}
+
+// sheetColumns is how many moments of each clip the sheet shows.
+const sheetColumns = 5
+
+// draw writes the first seed's clips as a sheet, a row to each, and side by side with the baseline's sound.
+func (l *Local) draw(ctx context.Context, c Comparison, sheetPath, clipPath string) error {
+	var clips, names []string
+	captions := make([]string, len(c.Entries)*sheetColumns)
+	for i, e := range c.Entries {
+		folder, err := l.find(e.Takes[0].ID)
+		if err != nil {
+			return err
+		}
+		clips, names = append(clips, folder.Path(clipFile)), append(names, fmt.Sprintf("%s · %.1f s", e.Preset.Name, e.Seconds))
+		captions[i*sheetColumns] = fmt.Sprintf("%s · %.4g passes · %s", names[i], e.Passes, e.differences(c.Entries[0]))
+		if d := e.Distance; d != nil {
+			captions[i*sheetColumns] += fmt.Sprintf(" · SSIM %.3f · sound %.1f dB", d.SSIM, d.Sound)
+		}
+	}
+	recipe := c.Entries[0].Takes[0].Recipe
+	size := func(low, high int) image.Point {
+		width := min(max(recipe.Width, low), high)
+		return image.Pt(width, max(1, width*recipe.Height/recipe.Width))
+	}
+	cell := size(256, 448)
+	sheet, err := montage.NewGrid(captions, sheetColumns, cell)
+	if err != nil {
+		return err
+	}
+	screen, err := montage.NewGrid(names, int(math.Ceil(math.Sqrt(float64(len(names))))), size(256, 1344))
+	if err != nil {
+		return err
+	}
+	sound, _, err := media.ReadSound(ctx, filepath.Join(filepath.Dir(clips[0]), soundFile))
+	if err != nil {
+		return err
+	}
+	clip, err := media.CreateClip(ctx, clipPath, media.ClipOptions{Width: screen.Background.Width, Height: screen.Background.Height, Sound: sound})
+	if err != nil {
+		return err
+	}
+	defer clip.Abort()
+
+	stills := make([]*Picture, len(captions))
+	err = inStep(ctx, clips, func(index int, frames []*Picture) error {
+		for column := range sheetColumns {
+			if index == column*(recipe.Frames-1)/(sheetColumns-1) {
+				for row, frame := range frames {
+					stills[row*sheetColumns+column] = frame.Resize(cell.X, cell.Y)
+				}
+			}
+		}
+		return clip.Write(screen.Draw(frames))
+	})
+	if err != nil {
+		return err
+	}
+	if slices.Contains(stills, nil) {
+		return fmt.Errorf("%s is cut short", clips[0])
+	}
+	if err := media.WritePNG(sheetPath, sheet.Draw(stills)); err != nil {
+		return err
+	}
+	return clip.Close()
+}

@@ -1,0 +1,162 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/h3studio/h3studio/engine"
+	"github.com/h3studio/h3studio/session/internal/shelf"
+)
+
+// Outputs are where a take goes besides its own folder. Empty paths are skipped, and files that
+// exist are replaced.
+type Outputs struct {
+	Clip string
+	// NoAudio leaves the sound out of Clip.
+	NoAudio bool
+	// FramesDir gets frame-0000.ppm onward, and WAV the sound as float32.
+	FramesDir, WAV string
+	// Preview gets a TAEH3 clip as soon as denoising ends or pauses.
+	Preview string
+
+	// Progress and Show are called on the engine's goroutine. Show gets the middle frame of each
+	// preview and then every final frame.
+	Progress func(Take)
+	Show     func(*Picture)
+}
+
+func (o Outputs) silentClip() bool { return o.NoAudio && o.Clip != "" }
+
+// Check makes the outputs' folders and tries them, so that no long run ends at a path that cannot
+// be written.
+func (o Outputs) Check() error {
+	dirs := []string{o.FramesDir}
+	for _, path := range []string{o.Clip, o.WAV, o.Preview} {
+		if path == "" {
+			continue
+		}
+		if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() || os.IsPathSeparator(path[len(path)-1]) {
+			return fmt.Errorf("%s is a folder or a device: name a file, or '' for none", path)
+		}
+		dirs = append(dirs, filepath.Dir(path))
+	}
+	for _, dir := range dirs {
+		if dir == "" {
+			continue
+		}
+		if err := tryFolder(dir); err != nil {
+			return fmt.Errorf("cannot write in %s (%w): choose another folder", dir, errors.Unwrap(err))
+		}
+	}
+	return nil
+}
+
+func tryFolder(dir string) error {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	trial, err := os.MkdirTemp(dir, ".partial-")
+	if err != nil {
+		return err
+	}
+	return os.Remove(trial)
+}
+
+// Run queues a take on that setup, waits until it pauses or ends, and writes its outputs. Of a take
+// that is already done it only writes the outputs, decoding again if they need it.
+//
+// If ctx ends first, the take is paused within one step and returned with ctx's error.
+func (l *Local) Run(ctx context.Context, id string, setup Setup, pauseAfter int, outputs Outputs) (Take, error) {
+	r, err := l.lookUp(id)
+	if err != nil {
+		return Take{}, err
+	}
+	if r.Status == Done {
+		r.Setup = setup.portable()
+		err = l.decodeAgain(ctx, r, outputs)
+	} else {
+		r, err = l.runToRest(ctx, r, setup.portable(), pauseAfter, outputs)
+	}
+	if err == nil && r.Status == Done {
+		err = outputs.copyFrom(r.folder)
+	}
+	return r.view(), err
+}
+
+func (l *Local) runToRest(ctx context.Context, r record, setup Setup, pauseAfter int, outputs Outputs) (record, error) {
+	var held *job
+	err := l.update(r.ID, func(j *job) error {
+		if j.Status.Active() {
+			return j.refuse("started again")
+		}
+		held, j.Setup, j.outputs = j, setup, outputs
+		return j.resume(pauseAfter)
+	})
+	if err != nil {
+		return r, err
+	}
+	select {
+	case <-held.released:
+	case <-ctx.Done():
+		l.interrupt(held)
+		<-held.released
+	}
+	switch r = held.record; {
+	case r.Status == Done:
+		return r, nil
+	case r.Status == Failed && ctx.Err() == nil:
+		return r, errors.New(r.Error)
+	}
+	return r, ctx.Err()
+}
+
+func (l *Local) interrupt(j *job) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch {
+	case l.jobs[j.ID] != j:
+	case j.Status == Running:
+		j.stop(Paused)
+	default:
+		j.Status = Paused
+		l.note(j.write())
+		l.settle(j)
+	}
+}
+
+func (l *Local) decodeAgain(ctx context.Context, r record, o Outputs) error {
+	frames := o.FramesDir != "" || o.silentClip() || o.Show != nil
+	if !frames && o.Preview == "" {
+		return nil
+	}
+	if !r.folder.Has(stateFile) {
+		return fmt.Errorf("take %s has lost its %s: make it again with --recipe %s", r.ID, stateFile, r.folder.Path(clipFile))
+	}
+	report := func(progress Progress) {
+		if take := r.view(); o.Progress != nil {
+			take.Progress = progress
+			o.Progress(take)
+		}
+	}
+	return l.withRun(ctx, r, report, func(ctx context.Context, run *engine.Run) error {
+		if err := o.writePreview(ctx, run); err != nil || !frames {
+			return err
+		}
+		return o.decode(ctx, run, &r, func(int, *Picture) error { return nil })
+	})
+}
+
+func (o Outputs) copyFrom(folder shelf.Folder) error {
+	if o.Clip != "" && !o.NoAudio {
+		if err := shelf.Copy(folder.Path(clipFile), o.Clip); err != nil {
+			return err
+		}
+	}
+	if o.WAV != "" {
+		return shelf.Copy(folder.Path(soundFile), o.WAV)
+	}
+	return nil
+}

@@ -1,0 +1,156 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/session/internal/measure"
+)
+
+// tabulate sets out a contest's takes, with the figures that their receipts give.
+func tabulate(id string, contest Contest, takes [][]Take) Comparison {
+	c := Comparison{ID: id, Contest: contest, OtherSeed: takes[0][1]}
+	counted := map[string]bool{}
+	for i, preset := range contest.Presets {
+		for _, take := range takes[i] {
+			if take.ID == "" || !counted[take.ID] {
+				c.SecondsLeft += take.SecondsLeft
+			}
+			counted[take.ID] = true
+		}
+		entry := Entry{Preset: preset, Takes: takes[i][:contest.seeds()]}
+		if entry.done() {
+			share := 1 / float64(len(entry.Takes))
+			for _, take := range entry.Takes {
+				receipt := take.Receipt
+				entry.Seconds += share * (receipt.Phases[Denoising].Seconds + receipt.Phases[DecodingSound].Seconds + receipt.Phases[DecodingVideo].Seconds)
+				entry.Passes += share * float64(receipt.Passes)
+				entry.BlocksRun += share * float64(receipt.BlocksRun)
+				entry.PeakBytes = max(entry.PeakBytes, receipt.PeakBytes)
+			}
+		}
+		c.Entries = append(c.Entries, entry)
+	}
+	return c
+}
+
+func (e Entry) done() bool {
+	return !slices.ContainsFunc(e.Takes, func(t Take) bool { return t.Status != Done })
+}
+
+// score fills in the distances of the entries that are done.
+func (c *Comparison) score(between func(a, b Take) (Distance, error)) error {
+	baseline := c.Entries[0]
+	if !baseline.done() {
+		return nil
+	}
+	finished := c.OtherSeed.Status == Done
+	if finished {
+		yardstick, err := between(baseline.Takes[0], c.OtherSeed)
+		if err != nil {
+			return err
+		}
+		c.Yardstick = &yardstick
+	}
+	for i := 1; i < len(c.Entries); i++ {
+		entry := &c.Entries[i]
+		if !entry.done() {
+			finished = false
+			continue
+		}
+		var sum Distance
+		for seed, take := range entry.Takes {
+			d, err := between(baseline.Takes[seed], take)
+			if err != nil {
+				return err
+			}
+			sum = Distance{sum.SSIM + d.SSIM, sum.PSNR + d.PSNR, sum.Sound + d.Sound}
+		}
+		seeds := float64(len(entry.Takes))
+		entry.Distance = &Distance{sum.SSIM / seeds, sum.PSNR / seeds, sum.Sound / seeds}
+	}
+	c.Finished = finished
+	return nil
+}
+
+// Distance implements Session.
+func (l *Local) Distance(ctx context.Context, a, b string) (Distance, error) {
+	var clips []string
+	var sounds []*media.Sound
+	var shapes []string
+	for _, id := range []string{a, b} {
+		r, err := l.lookUp(id)
+		if err != nil {
+			return Distance{}, err
+		}
+		if r.Status != Done {
+			return Distance{}, r.refuse("measured yet")
+		}
+		sound, _, err := media.ReadSound(ctx, r.folder.Path(soundFile))
+		if err != nil {
+			return Distance{}, err
+		}
+		clips, sounds = append(clips, r.folder.Path(clipFile)), append(sounds, sound)
+		shapes = append(shapes, fmt.Sprintf("%dx%dx%d", r.Recipe.Width, r.Recipe.Height, r.Recipe.Frames))
+	}
+	if shapes[0] != shapes[1] {
+		return Distance{}, fmt.Errorf("take %s is %s and take %s is %s: only takes of one size and length can be measured", a, shapes[0], b, shapes[1])
+	}
+	var pictures measure.Pictures
+	err := inStep(ctx, clips, func(_ int, frames []*Picture) error {
+		pictures.Add(frames[0], frames[1])
+		return nil
+	})
+	if err != nil {
+		return Distance{}, err
+	}
+	return Distance{SSIM: pictures.SSIM(), PSNR: min(pictures.PSNR(), MaxPSNR), Sound: measure.Sounds(sounds[0], sounds[1])}, nil
+}
+
+// inStep plays clips of one size and length together, holding only a frame of each.
+func inStep(ctx context.Context, clips []string, each func(index int, frames []*Picture) error) error {
+	var readers []func() (*Picture, error, bool)
+	for _, clip := range clips {
+		next, stop := iter.Pull2(framesOf(ctx, clip))
+		defer stop()
+		readers = append(readers, next)
+	}
+	for index := 0; ; index++ {
+		var frames []*Picture
+		for _, next := range readers {
+			if frame, err, more := next(); err != nil {
+				return err
+			} else if more && (len(frames) == 0 || frame.Bounds() == frames[0].Bounds()) {
+				frames = append(frames, frame)
+			}
+		}
+		if len(frames) == 0 {
+			return nil
+		}
+		if len(frames) < len(clips) {
+			return fmt.Errorf("%q differ in size or length, so one has been damaged or replaced", clips)
+		}
+		if err := each(index, frames); err != nil {
+			return err
+		}
+	}
+}
+
+func framesOf(ctx context.Context, clip string) iter.Seq2[*Picture, error] {
+	return func(yield func(*Picture, error) bool) {
+		enough := errors.New("enough")
+		_, err := media.ReadVideo(ctx, clip, MaxFrames, func(frame *Picture) error {
+			if !yield(frame, nil) {
+				return enough
+			}
+			return nil
+		})
+		if err != nil && !errors.Is(err, enough) {
+			yield(nil, err)
+		}
+	}
+}

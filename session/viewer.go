@@ -1,0 +1,217 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/h3studio/h3studio/engine"
+	"github.com/h3studio/h3studio/engine/media"
+)
+
+// begun returns a take that has done a step.
+func (l *Local) begun(id string) (record, error) {
+	r, err := l.lookUp(id)
+	if err == nil && r.Step == 0 {
+		err = ErrNothingYet
+	}
+	return r, err
+}
+
+// predict lends use the run of an unfinished take.
+func (l *Local) predict(ctx context.Context, r record, use func(context.Context, *engine.Run) error) error {
+	return l.withRun(ctx, r, unreported, func(ctx context.Context, run *engine.Run) error {
+		if done, _ := run.Position(); done == 0 {
+			return ErrNothingYet
+		}
+		return use(ctx, run)
+	})
+}
+
+// Frames implements Session.
+func (l *Local) Frames(ctx context.Context, id string, longSide int) (Reel, error) {
+	r, err := l.begun(id)
+	if err != nil {
+		return Reel{}, err
+	}
+	if r.Status == Done {
+		return readReel(ctx, r.folder.Path(clipFile), longSide, Reel{Final: true, Step: r.Step})
+	}
+	held := l.previews.get(r.ID)
+	if stale := r.Status == Paused && r.Previewed != r.Step; held == nil && !stale && r.folder.Has(previewFile) {
+		return readReel(ctx, r.folder.Path(previewFile), longSide, Reel{Step: r.Previewed})
+	}
+	if held == nil {
+		if held, err = l.previewNow(ctx, r); err != nil {
+			return Reel{}, err
+		}
+	}
+	reel := Reel{Step: held.Step}
+	for _, picture := range held.Pictures {
+		if err := ctx.Err(); err != nil {
+			return Reel{}, err
+		}
+		reel.Pictures = append(reel.Pictures, shrink(picture, longSide))
+	}
+	return reel, nil
+}
+
+func readReel(ctx context.Context, path string, longSide int, reel Reel) (Reel, error) {
+	_, err := media.ReadVideo(ctx, path, MaxFrames, func(frame *Picture) error {
+		reel.Pictures = append(reel.Pictures, shrink(frame, longSide))
+		return nil
+	})
+	return reel, err
+}
+
+// previewNow previews a take that was paused without one, as the command line pauses them.
+func (l *Local) previewNow(ctx context.Context, r record) (*Reel, error) {
+	if r.Status != Paused {
+		return nil, ErrNothingYet
+	}
+	reel := new(Reel)
+	err := l.predict(ctx, r, func(ctx context.Context, run *engine.Run) (err error) {
+		reel.Step, _ = run.Position()
+		reel.Pictures, err = run.Preview(ctx, previewSide)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return reel, l.update(r.ID, func(j *job) error {
+		if j.Status == Paused && j.Step == reel.Step {
+			j.Previewed = reel.Step
+			l.previews.put(j.ID, reel)
+			l.previews.putAway(j.folder, l.note)
+		}
+		return nil
+	})
+}
+
+// Thumbnail implements Session.
+func (l *Local) Thumbnail(_ context.Context, id string) (*Picture, error) {
+	r, err := l.begun(id)
+	if err != nil {
+		return nil, err
+	}
+	if reel := l.previews.get(r.ID); reel != nil && r.Status != Done {
+		return shrink(reel.Pictures[len(reel.Pictures)/2], thumbnailSide), nil
+	}
+	if !r.folder.Has(thumbnailFile) {
+		return nil, ErrNothingYet
+	}
+	picture, _, err := media.ReadPicture(r.folder.Path(thumbnailFile))
+	return picture, err
+}
+
+// Frame implements Session.
+func (l *Local) Frame(ctx context.Context, id string, index int) (frame *Picture, err error) {
+	r, err := l.begun(id)
+	switch {
+	case err != nil:
+		return nil, err
+	case index < 0 || index >= r.Recipe.Frames:
+		return nil, fmt.Errorf("take %s has frames 0 to %d, not %d", r.ID, r.Recipe.Frames-1, index)
+	case r.Status == Done:
+		return frameOf(ctx, r.folder.Path(clipFile), index)
+	}
+	err = l.predict(ctx, r, func(ctx context.Context, run *engine.Run) (err error) {
+		frame, err = run.Frame(ctx, index)
+		return err
+	})
+	return frame, err
+}
+
+// SoundFile implements Session.
+func (l *Local) SoundFile(ctx context.Context, id string) (string, error) {
+	r, err := l.begun(id)
+	if err != nil {
+		return "", err
+	}
+	if r.Status == Done {
+		return r.folder.Path(soundFile), nil
+	}
+	name := fmt.Sprintf("preview-%d.wav", r.Step)
+	if r.folder.Has(name) {
+		return r.folder.Path(name), nil
+	}
+	err = l.predict(ctx, r, func(ctx context.Context, run *engine.Run) error {
+		sound, err := run.Sound(ctx)
+		if err != nil {
+			return err
+		}
+		done, _ := run.Position()
+		name = fmt.Sprintf("preview-%d.wav", done)
+		return media.WriteWAV(r.folder.Path(name), sound)
+	})
+	return r.folder.Path(name), err
+}
+
+// ClipFile implements Session.
+func (l *Local) ClipFile(ctx context.Context, id string) (string, error) {
+	r, err := l.begun(id)
+	if err != nil {
+		return "", err
+	}
+	if r.Status == Done {
+		return r.folder.Path(clipFile), nil
+	}
+	if reel := l.previews.get(r.ID); reel != nil {
+		if err := l.previews.file(ctx, r.folder, reel); err != nil {
+			return "", err
+		}
+	}
+	if !r.folder.Has(previewFile) {
+		return "", ErrNothingYet
+	}
+	return r.folder.Path(previewFile), nil
+}
+
+// Export implements Session.
+func (l *Local) Export(_ context.Context, id, path string) (string, error) {
+	r, err := l.lookUp(id)
+	if err != nil {
+		return "", err
+	}
+	if r.Status != Done {
+		return "", r.refuse("exported yet")
+	}
+	if info, err := os.Stat(path); path == "" || strings.HasSuffix(path, "/") || err == nil && info.IsDir() {
+		path = filepath.Join(path, "h3-"+r.ID+".mp4")
+	}
+	clip, err := os.Open(r.folder.Path(clipFile))
+	if err != nil {
+		return "", err
+	}
+	defer clip.Close()
+	file, err := createNew(path)
+	if err != nil {
+		return "", err
+	}
+	_, err = io.Copy(file, clip)
+	if err = errors.Join(err, file.Close()); err != nil {
+		return "", errors.Join(err, os.Remove(file.Name()))
+	}
+	return file.Name(), nil
+}
+
+// createNew creates path or, if that is taken, path with the first free number after its stem.
+func createNew(path string) (*os.File, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return nil, err
+	}
+	extension := filepath.Ext(path)
+	stem := strings.TrimSuffix(path, extension)
+	for number := 2; ; number++ {
+		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+		if !errors.Is(err, fs.ErrExist) {
+			return file, err
+		}
+		path = fmt.Sprintf("%s-%d%s", stem, number, extension)
+	}
+}
