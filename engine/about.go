@@ -1,0 +1,147 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"slices"
+	"sync"
+
+	"github.com/h3studio/h3studio/engine/internal/sampler"
+	"github.com/h3studio/h3studio/engine/internal/tokenizer"
+	"github.com/h3studio/h3studio/engine/internal/weights"
+)
+
+// About is what a model says of itself.
+type About struct {
+	Name string `json:"name"`
+	// Demo marks a small model that shows how the product works, not what H3 can do.
+	Demo bool `json:"demo,omitempty"`
+	// Width, Height, Frames and Steps are used where a recipe gives none.
+	Width  int `json:"width"`
+	Height int `json:"height"`
+	Frames int `json:"frames"`
+	Steps  int `json:"steps"`
+	// Prompts are worth trying. Words, if there are any, are all that the model understands.
+	Prompts []string `json:"prompts,omitempty"`
+	Words   []string `json:"words,omitempty"`
+	// References is whether there is a Ref2VA DiT.
+	References bool `json:"references"`
+}
+
+// defaults is a model's optional h3studio.json.
+type defaults struct {
+	About
+	ReferenceImageShortEdge int `json:"reference_image_short_edge"`
+	CanvasShortEdge         int `json:"canvas_short_edge"`
+	CanvasMaxPixels         int `json:"canvas_max_pixels"`
+	// HalveRope is h3.c's cure for a lattice that the released model draws at 256x256.
+	HalveRope bool `json:"halve_rope_at_256"`
+	// Ref2VA is the folder of that DiT, if it is not the usual one.
+	Ref2VA string `json:"ref2va"`
+}
+
+const defaultsFile = "h3studio.json"
+
+func readDefaults(root weights.Folder) (defaults, error) {
+	d := defaults{
+		About:                   About{Name: "MiniMax-H3", Width: 864, Height: 480, Frames: 56, Steps: 20},
+		ReferenceImageShortEdge: 2048, CanvasShortEdge: 768, CanvasMaxPixels: maxPixels, HalveRope: true,
+	}
+	if !root.Has(defaultsFile) {
+		return d, nil
+	}
+	err := root.ReadJSON(defaultsFile, &d)
+	if err == nil && d.Ref2VA != "" && !fs.ValidPath(d.Ref2VA) {
+		err = fmt.Errorf("%s: ref2va is %q, but must be a folder within the model's, such as \"transformer\"", root.Name(defaultsFile), d.Ref2VA)
+	}
+	return d, cmp.Or(err, root.Positive(defaultsFile, map[string]int{
+		"width": d.Width, "height": d.Height, "frames": d.Frames, "steps": d.Steps, "canvas_short_edge": d.CanvasShortEdge,
+		"canvas_max_pixels": d.CanvasMaxPixels, "reference_image_short_edge": d.ReferenceImageShortEdge,
+	}))
+}
+
+func readShifts(root weights.Folder) (sampler.Shifts, error) {
+	shifts := sampler.Shifts{Video: 12, Audio: 3}
+	if folder, found := firstWith(root, []string{"FL2VA", "Ref2VA"}, "model_index.json"); found {
+		var index struct {
+			H3 struct {
+				Shifts *sampler.Shifts `json:"sigma_shift_scales"`
+			} `json:"_minimax_h3"`
+		}
+		index.H3.Shifts = &shifts
+		err := folder.ReadJSON("model_index.json", &index)
+		return shifts, err
+	}
+	for folder, shift := range map[string]*float32{"scheduler": &shifts.Video, "audio_scheduler": &shifts.Audio} {
+		if file := folder + "/scheduler_config.json"; root.Has(file) {
+			if err := root.ReadJSON(file, &struct{ Shift *float32 }{shift}); err != nil {
+				return shifts, err
+			}
+		}
+	}
+	return shifts, nil
+}
+
+// loadTokenizer puts off reading the vocabulary, which would delay the studio's first screen.
+func loadTokenizer(root weights.Folder) func() (*tokenizer.Tokenizer, error) {
+	folders := slices.Concat(shared("tokenizer", "tokenizer"), shared("processor", "processor"), shared("text_encoder", "text_encoder"))
+	folder, _ := firstWith(root, folders, "tokenizer_config.json")
+	return sync.OnceValues(func() (*tokenizer.Tokenizer, error) {
+		loaded, err := tokenizer.Load(folder)
+		if err != nil {
+			return nil, fmt.Errorf("the tokenizer in %s does not load: %w", folder.Path, err)
+		}
+		return loaded, nil
+	})
+}
+
+// About describes the model.
+func (m *Model) About() About {
+	about := m.defaults.About
+	about.References = m.ref2va.missing == nil
+	return about
+}
+
+// Pieces cuts text as the tokenizer does. It is nil if there is no tokenizer, which Plan explains.
+func (m *Model) Pieces(text string) []string {
+	loaded, err := m.tokenizer()
+	if err != nil {
+		return nil
+	}
+	return loaded.Pieces(text)
+}
+
+// A Part is one of a model's networks, as its files' headers describe it.
+type Part struct {
+	Name, Path     string
+	Files, Tensors int
+	Bytes          int64
+	// Optional parts are needed only for references or for previews.
+	Optional bool
+	// Err says what is missing, cut short or misshapen.
+	Err error
+}
+
+// Inventory checks every tensor's name and shape, and reads none of their values.
+func (m *Model) Inventory() []Part {
+	_, noTokenizer := m.tokenizer()
+	return []Part{
+		describe(m.textEncoder.part, false, m.textEncoder.check(), noTokenizer),
+		describe(m.fl2va.part, false, m.fl2va.check()),
+		describe(m.ref2va.part, true, m.ref2va.check()),
+		describe(m.videoDecoder.part, false, m.videoDecoder.check(), m.videoEncoder.check()),
+		describe(m.audioDecoder.part, false, m.audioDecoder.check(), m.audioEncoder.check()),
+		describe(m.previewer.part, true, m.previewer.check()),
+	}
+}
+
+func describe(p *part, optional bool, faults ...error) Part {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	described := Part{Name: p.name, Path: p.path(), Optional: optional, Err: cmp.Or(faults...)}
+	if p.store != nil {
+		described.Files, described.Tensors, described.Bytes = p.store.Size()
+	}
+	return described
+}

@@ -1,0 +1,84 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/h3studio/h3studio/engine/internal/denoise"
+	"github.com/h3studio/h3studio/engine/internal/sampler"
+	"github.com/h3studio/h3studio/presets"
+)
+
+// Change applies new speed settings from the next step on, and records them in the run's recipe so
+// that it replays. They take the place of any later changes.
+func (r *Run) Change(speed presets.Speed) (err error) {
+	done, recipe := r.state.Done, r.recipe
+	if done == recipe.finalSteps() {
+		return errors.New("all steps are done: start a new take with these settings")
+	}
+	speed.Steps = cmp.Or(speed.Steps, r.engine.model.defaults.Steps)
+	if speed, err = speed.Checked(); err != nil {
+		return err
+	}
+	for _, setting := range speed.Differences(recipe.Speed) {
+		if !setting.Live {
+			return fmt.Errorf("%s cannot change within a take: start a new one", setting.Key)
+		}
+	}
+	recipe.Changes = slices.DeleteFunc(slices.Clone(recipe.Changes), func(c Change) bool { return c.After >= done })
+	if done == 0 {
+		recipe.Speed = speed
+	} else if speed != recipe.SpeedAt(done) {
+		recipe.Changes = append(recipe.Changes, Change{After: done, Speed: speed})
+	}
+	if recipe.Changes, err = recipe.checkedChanges(); err == nil {
+		r.recipe = recipe
+	}
+	return err
+}
+
+// checkedChanges returns the changes with their steps, and the settings that cannot change, filled in.
+func (r Recipe) checkedChanges() (changes []Change, err error) {
+	previous := Change{Speed: r.Speed}
+	for _, change := range r.Changes {
+		change.Steps = cmp.Or(change.Steps, previous.Steps)
+		change.RenderWidth, change.RenderHeight, change.ReferenceRope = r.RenderWidth, r.RenderHeight, r.ReferenceRope
+		if change.Speed, err = change.Checked(); err != nil {
+			return nil, fmt.Errorf("the change after step %d: %w", change.After, err)
+		}
+		switch {
+		case change.After <= previous.After || change.After >= previous.Steps:
+			return nil, fmt.Errorf("a change after step %d is out of place: it must come after step %d to %d", change.After, previous.After+1, previous.Steps-1)
+		case change.Steps <= change.After:
+			return nil, fmt.Errorf("%d steps are done by then, so steps must be at least %d", change.After, change.After+1)
+		}
+		changes, previous = append(changes, change), change
+	}
+	return changes, nil
+}
+
+func (r Recipe) changesAfter(done int) bool {
+	return slices.ContainsFunc(r.Changes, func(c Change) bool { return c.After == done })
+}
+
+// finalSteps is the steps in the whole take.
+func (r Recipe) finalSteps() int {
+	if len(r.Changes) > 0 {
+		return r.Changes[len(r.Changes)-1].Steps
+	}
+	return r.Steps
+}
+
+// step is the one that follows done steps. It knows nothing of later changes, just as the run that
+// recorded them did not, so a replay gives the same bytes.
+func (r Recipe) step(shifts sampler.Shifts, done int) denoise.Step {
+	schedule := sampler.NewSchedule(shifts, r.Steps)
+	for _, change := range r.Changes {
+		if change.After <= done {
+			schedule = schedule.Respread(change.After, change.Steps)
+		}
+	}
+	return denoise.Step{Index: done, Schedule: schedule, Speed: r.SpeedAt(done)}
+}

@@ -1,0 +1,104 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/h3studio/h3studio/engine/internal/denoise"
+	"github.com/h3studio/h3studio/engine/internal/encodings"
+	"github.com/h3studio/h3studio/engine/internal/latent"
+	"github.com/h3studio/h3studio/engine/internal/sampler"
+	"github.com/h3studio/h3studio/engine/internal/weights"
+	"github.com/h3studio/h3studio/kernels"
+)
+
+// ErrDevice marks a failure of the device, which sticks: close it, and open another for the next run.
+var ErrDevice = errors.New("the device failed")
+
+// Options change how long an engine takes, never what it makes.
+type Options struct {
+	// CacheDir keeps the encodings of prompts and inputs, when not empty.
+	CacheDir string
+	// SSDStreaming reads every block from its file at each use, keeping none in memory.
+	SSDStreaming bool
+}
+
+// An Engine runs a model on a device, and leaves there whatever weights fit, for the next run. It
+// and its runs are for one goroutine at a time.
+type Engine struct {
+	model    *Model
+	device   kernels.Device
+	keeper   *weights.Keeper
+	cache    encodings.Cache
+	denoiser denoise.Denoiser
+}
+
+// New returns an engine that has loaded nothing yet.
+func New(model *Model, device kernels.Device, options Options) *Engine {
+	e := &Engine{model: model, device: device, keeper: weights.NewKeeper(device, options.SSDStreaming)}
+	if options.CacheDir != "" {
+		e.cache = encodings.Cache{Dir: filepath.Join(options.CacheDir, "encodings"), Maker: fmt.Sprint(build(), device.Info())}
+	}
+	return e
+}
+
+// build tells this program from one whose arithmetic may differ.
+func build() string {
+	if path, err := os.Executable(); err == nil {
+		if info, err := os.Stat(path); err == nil {
+			return fmt.Sprint(info.Size(), info.ModTime().UTC())
+		}
+	}
+	return ""
+}
+
+// Close takes the engine's weights off the device. It closes neither the device nor the model.
+func (e *Engine) Close() {
+	e.denoiser.Free(e.device)
+	e.keeper.Close()
+}
+
+// Start checks the weight files that a request needs, and draws its noise. The heavy work begins
+// with the first Step. report, unless nil, is told of progress.
+func (e *Engine) Start(request *Request, report func(Progress)) (*Run, error) {
+	run := e.newRun(request, report)
+	if err := run.checkWeights(); err != nil {
+		return nil, err
+	}
+	// One generator serves the conditions, then the picture, then the sound.
+	noise, layout, c := sampler.NewNoise(request.Recipe.Seed), request.layout, request.partition.config
+	for _, condition := range layout.Conditions {
+		noise.Normal(c.VideoChannels * condition.Video.Cells())
+	}
+	run.state.Video.Noisy = latent.Video{Shape: layout.Video, Values: noise.Normal(c.VideoChannels * layout.Video.Cells())}.Patches()
+	run.state.Audio.Noisy = noise.Normal(2 * layout.Audio * c.AudioChannels)
+	return run, nil
+}
+
+func (e *Engine) newRun(request *Request, report func(Progress)) *Run {
+	if report == nil {
+		report = func(Progress) {}
+	}
+	return &Run{
+		engine: e, request: request, recipe: request.Recipe, report: report,
+		receipt: Receipt{Model: e.model.defaults.Name, Device: e.device.Info(), Phases: map[Phase]Cost{}},
+	}
+}
+
+// checkWeights finds a bad file now, not after the minutes of work that come before its use.
+func (r *Run) checkWeights() error {
+	m := r.engine.model
+	err := cmp.Or(r.request.partition.check(), m.textEncoder.check(), m.videoDecoder.check(), m.audioDecoder.check())
+	for _, condition := range r.request.layout.Conditions {
+		if condition.Video.Frames > 0 {
+			err = cmp.Or(err, m.videoEncoder.check())
+		}
+		if condition.Audio > 0 {
+			err = cmp.Or(err, m.audioEncoder.check())
+		}
+	}
+	return err
+}

@@ -1,0 +1,215 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/h3studio/h3studio/engine/internal/audiovae"
+	"github.com/h3studio/h3studio/engine/internal/dit"
+	"github.com/h3studio/h3studio/engine/internal/latent"
+	"github.com/h3studio/h3studio/engine/internal/videovae"
+	"github.com/h3studio/h3studio/engine/media"
+)
+
+// An Input is a keyframe or a reference, at the size and length at which the model gets it.
+type Input struct {
+	// Role is "first", "last" or "reference".
+	Role string     `json:"role"`
+	Kind media.Kind `json:"kind"`
+	Path string     `json:"path"`
+	// Labels are how a prompt refers to it. A video with sound has two.
+	Labels  []string `json:"labels"`
+	Width   int      `json:"width,omitempty"`
+	Height  int      `json:"height,omitempty"`
+	Frames  int      `json:"frames,omitempty"`
+	Seconds float64  `json:"seconds,omitempty"`
+	// Rows is what it adds to the DiT's sequence.
+	Rows int `json:"rows"`
+
+	fit       Fit
+	reference Reference
+	// soundPath, unless empty, has samples of sound for the model. soundSeconds is its length before
+	// it is cut to the clip's.
+	soundPath    string
+	samples      int
+	soundSeconds float64
+}
+
+const (
+	firstRole     = "first"
+	lastRole      = "last"
+	referenceRole = "reference"
+)
+
+func (in Input) condition() dit.Condition {
+	c := dit.Condition{Audio: audiovae.Length(in.samples), Anchor: map[string]dit.Anchor{firstRole: dit.FirstFrame, lastRole: dit.LastFrame}[in.Role]}
+	if in.Frames > 0 {
+		c.Video = videovae.ConditionShape(in.Frames, in.Height, in.Width)
+	}
+	return c
+}
+
+// probeInputs fills in p.Inputs from the files' headers.
+func (m *Model) probeInputs(ctx context.Context, p *Plan) error {
+	r := p.Recipe
+	if len(r.References) > 0 && (r.FirstFrame != "" || r.LastFrame != "") {
+		return errors.New("references and a first or last frame need different DiTs: keep one kind, or give the frame as a reference picture")
+	}
+	if err := cmp.Or(p.addKeyframe(ctx, firstRole, r.FirstFrame, r.FirstFit, Stretch), p.addKeyframe(ctx, lastRole, r.LastFrame, r.LastFit, Crop), r.checkSizing()); err != nil {
+		return err
+	}
+	if len(r.References) > mostReferences {
+		return fmt.Errorf("there are %d references, and the model takes %d: remove some", len(r.References), mostReferences)
+	}
+	for i := range r.References {
+		if err := m.addReference(ctx, p, &r.References[i]); err != nil {
+			return err
+		}
+	}
+	return p.checkLimits()
+}
+
+func (p *Plan) addKeyframe(ctx context.Context, role, path string, fit Fit, usual FitMode) error {
+	if path == "" {
+		return nil
+	}
+	info, err := media.Probe(ctx, path)
+	if err != nil {
+		return err
+	}
+	in := Input{Role: role, Kind: media.Image, Path: path, Frames: 1, fit: Fit{Mode: cmp.Or(fit.Mode, usual), Shift: fit.Shift}}
+	in.Width, in.Height = p.Recipe.workingCanvas()
+	switch mode := in.fit.Mode; {
+	case info.Kind != media.Image:
+		return fmt.Errorf("%s holds %s, but the %s frame must be a picture", path, info.Kind, role)
+	case mode != Stretch && mode != Crop && mode != Pad:
+		return fmt.Errorf("the %s frame's fit is %q, but must be stretch, crop or pad", role, mode)
+	case !(math.Abs(fit.Shift) <= 1):
+		return fmt.Errorf("the %s frame's shift is %g, but must be from -1 to 1", role, fit.Shift)
+	}
+	if distortion := float64(info.Width*in.Height) / float64(info.Height*in.Width); fit.Mode == "" && math.Abs(distortion-1) > 0.01 {
+		p.warn("the %s frame is %dx%d, so it is %s to the canvas of %dx%d: choose its fit, or a canvas of its shape",
+			role, info.Width, info.Height, map[FitMode]string{Stretch: "stretched", Crop: "cropped"}[usual], in.Width, in.Height)
+	}
+	p.Inputs = append(p.Inputs, in)
+	return nil
+}
+
+// addReference also fills in a reference's type, if the recipe left that to the file.
+func (m *Model) addReference(ctx context.Context, p *Plan, ref *Reference) error {
+	if ref.Path == "" {
+		return errors.New(`a reference has no "path": name its file`)
+	}
+	info, err := media.Probe(ctx, ref.Path)
+	if err != nil {
+		return err
+	}
+	ref.Type = cmp.Or(ref.Type, info.Kind)
+	if err := ref.check(info); err != nil {
+		return err
+	}
+	in := Input{Role: referenceRole, Kind: ref.Type, Path: ref.Path, reference: *ref, fit: Fit{Mode: Stretch}}
+	switch ref.Type {
+	case media.Image:
+		in.Frames = 1
+		in.Width, in.Height = m.referenceImageSize(p.Recipe, info)
+	case media.Video:
+		in.Frames = min(FramesFor(ref.trimmed(info.Seconds)), p.Recipe.Frames)
+		in.Width, in.Height = m.referenceVideoSize(p.Recipe, info)
+		if info, err = p.findSoundtrack(ctx, &in, info); err != nil {
+			return err
+		}
+	default:
+		in.soundPath = ref.Path
+	}
+	if in.soundPath != "" {
+		in.soundSeconds = ref.trimmed(info.Seconds)
+		in.samples = int(math.Ceil(min(in.soundSeconds, p.Seconds) * latent.SampleRate))
+	}
+	p.Inputs = append(p.Inputs, in)
+	return nil
+}
+
+// findSoundtrack sets a video's soundPath, and returns what is known of that file.
+func (p *Plan) findSoundtrack(ctx context.Context, in *Input, video media.Info) (media.Info, error) {
+	ref := in.reference
+	if length := ref.trimmed(video.Seconds); FramesFor(length) > p.Recipe.Frames {
+		p.warn("%s lasts %.1f s, and the model sees only as much as the clip is long, %.1f s", ref.Path, length, p.Seconds)
+	}
+	switch {
+	case ref.Silent:
+	case ref.Audio != "":
+		in.soundPath = ref.Audio
+		sound, err := media.Probe(ctx, ref.Audio)
+		if err == nil && !hasSound(sound) {
+			err = fmt.Errorf("%s has no sound to give to %s: name a sound file", ref.Audio, ref.Path)
+		}
+		return sound, err
+	case video.HasSound:
+		in.soundPath = ref.Path
+	default:
+		p.warn("%s has no soundtrack, so it gets no <Audio N> label", ref.Path)
+	}
+	return video, nil
+}
+
+func hasSound(info media.Info) bool { return info.HasSound || info.Kind == media.Audio }
+
+func (ref Reference) check(info media.Info) error {
+	switch {
+	case ref.Type != media.Image && ref.Type != media.Video && ref.Type != media.Audio:
+		return fmt.Errorf("the type of %s is %q, but must be image, video or audio", ref.Path, ref.Type)
+	case ref.Type == media.Audio && !hasSound(info):
+		return fmt.Errorf("%s has no sound: give it as a reference of type %s", ref.Path, info.Kind)
+	case ref.Type != media.Audio && ref.Type != info.Kind:
+		return fmt.Errorf("%s holds %s, not %s: give it as that kind of reference", ref.Path, info.Kind, ref.Type)
+	case ref.Type != media.Audio && (info.Width > maxRatio*info.Height || info.Height > maxRatio*info.Width):
+		return fmt.Errorf("%s is %dx%d, but a reference's shape must be within 1:4 and 4:1: crop it", ref.Path, info.Width, info.Height)
+	case ref.Audio != "" && (ref.Silent || ref.Type != media.Video):
+		return fmt.Errorf("%s cannot take the sound of %s: only a video that is not silent can", ref.Path, ref.Audio)
+	case ref.Type != media.Image && !(ref.Start >= 0 && ref.Seconds >= 0 && ref.trimmed(info.Seconds) > 0):
+		return fmt.Errorf("%s lasts %.2f s, which leaves nothing of a trim from %g s: start sooner", ref.Path, info.Seconds, ref.Start)
+	}
+	return nil
+}
+
+// trimmed is what the reference keeps of a file that lasts so long.
+func (ref Reference) trimmed(seconds float64) float64 {
+	return max(min(seconds-ref.Start, cmp.Or(ref.Seconds, seconds)), 0)
+}
+
+func (r Recipe) checkSizing() error {
+	const longest = 4096
+	switch size := r.ReferenceImageSize; {
+	case size != "" && size != "match" && size != "max":
+		return fmt.Errorf("the reference image size is %q, but must be match or max", size)
+	case min(r.ReferenceImageShortEdge, r.CanvasShortEdge, r.CanvasMaxPixels) < 0, max(r.ReferenceImageShortEdge, r.CanvasShortEdge) > longest, r.CanvasMaxPixels > longest*longest:
+		return fmt.Errorf("reference_image_short_edge and canvas_short_edge must be from 1 to %d, and canvas_max_pixels at most its square", longest)
+	}
+	return nil
+}
+
+// referenceImageSize only shrinks, as h3.c does, unless the recipe asks for diffusers' sizing.
+func (m *Model) referenceImageSize(r Recipe, info media.Info) (int, int) {
+	short := float64(min(info.Width, info.Height))
+	width, height := r.workingCanvas()
+	scale := min(math.Sqrt(float64(width*height)/float64(info.Width*info.Height)), 1)
+	if r.ReferenceImageShortEdge > 0 {
+		scale = float64(r.ReferenceImageShortEdge) / short
+	} else if r.ReferenceImageSize == "max" {
+		scale = min(float64(m.defaults.ReferenceImageShortEdge)/short, 1)
+	}
+	return scaleSides(info.Width, info.Height, scale)
+}
+
+// referenceVideoSize is to videos what referenceImageSize is to pictures.
+func (m *Model) referenceVideoSize(r Recipe, info media.Info) (int, int) {
+	width, height := canvasRule(info.Width, info.Height, cmp.Or(r.CanvasShortEdge, m.defaults.CanvasShortEdge), cmp.Or(r.CanvasMaxPixels, m.defaults.CanvasMaxPixels))
+	if r.CanvasShortEdge == 0 && info.Width*info.Height < width*height {
+		return scaleSides(info.Width, info.Height, 1)
+	}
+	return width, height
+}

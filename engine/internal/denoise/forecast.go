@@ -1,0 +1,61 @@
+package denoise
+
+import (
+	"github.com/h3studio/h3studio/engine/internal/dit"
+	"github.com/h3studio/h3studio/engine/internal/latent"
+	"github.com/h3studio/h3studio/engine/internal/sampler"
+	"github.com/h3studio/h3studio/presets"
+)
+
+// Work is what passes did, or will do.
+type Work struct {
+	// Stacks of the Passes ran to the last block.
+	Passes, Stacks, Blocks  int
+	ExactTiles, SparseTiles int64
+	Operations              float64
+}
+
+// A Forecast adds up the work of steps without running them. It is an upper bound under the block
+// cache, whose hits depend on the clip.
+type Forecast struct {
+	Work
+	Streak
+}
+
+// Add counts one step.
+func (f *Forecast) Add(c dit.Config, layout dit.Layout, step Step) {
+	if !sampler.NeedsPass(step.Index, step.Schedule.Steps(), step.Speed.Reuse) {
+		return
+	}
+	hit := step.mayHit(f.Streak) && step.Speed.BlockCache == presets.Off
+	f.count(hit)
+	f.Passes++
+	blocks := c.Blocks - dropped(step.Speed.Layers, c.Blocks)
+	if hit {
+		blocks = min(blocks, step.lead(c.Blocks))
+	} else {
+		f.Stacks++
+	}
+	f.Blocks += blocks
+	first, end := step.pairedBlocks(c.Blocks)
+	for block := range blocks {
+		rows := layout.Length()
+		if step.Speed.TokenReduction && block >= first && block < end {
+			across := layout.Video.Width / latent.Patch
+			rows -= layout.Video.Rows() / across * (across / 2)
+		}
+		f.Operations += c.BlockOperations(rows)
+	}
+}
+
+// WorkingValues is about the most activations that a pass holds at once.
+func WorkingValues(c dit.Config, layout dit.Layout, speed presets.Speed) int {
+	copies := 0
+	if (Step{Speed: speed}).caching() {
+		copies += 4
+	}
+	if speed.TokenReduction {
+		copies += 2
+	}
+	return c.WorkingValues(layout.Length()) + copies*layout.Length()*c.Hidden
+}

@@ -1,0 +1,86 @@
+package denoise
+
+import (
+	"github.com/h3studio/h3studio/engine/internal/dit"
+	"github.com/h3studio/h3studio/engine/internal/latent"
+	"github.com/h3studio/h3studio/kernels"
+)
+
+// A pairing is token reduction: neighbours in each line of the picture become their mean. The odd
+// one at the end of a line is paired with itself.
+type pairing struct {
+	prefix int
+	// rows is the shortened sequence.
+	rows []dit.Row
+	// left and right are each pair's rows of the picture, and pair is the reverse.
+	left, right, pair []int32
+}
+
+func newPairing(layout dit.Layout, rows []dit.Row) pairing {
+	p := pairing{prefix: layout.Prefix(), rows: rows[:layout.Prefix():layout.Prefix()]}
+	picture, across := rows[p.prefix:], layout.Video.Width/latent.Patch
+	for i, row := range picture {
+		if x := i % across; x%2 == 0 {
+			neighbour := i + min(1, across-1-x)
+			row.Position[2] = (row.Position[2] + picture[neighbour].Position[2]) / 2
+			p.rows, p.left, p.right = append(p.rows, row), append(p.left, int32(i)), append(p.right, int32(neighbour))
+		}
+		p.pair = append(p.pair, int32(len(p.left)-1))
+	}
+	return p
+}
+
+// pairedBlocks is the range of blocks that see pairs. It ends sooner once detail begins to matter.
+func (s Step) pairedBlocks(depth int) (first, end int) {
+	if s.Index < 10 {
+		return max(scaled(4, depth), 1), scaled(40, depth)
+	}
+	return max(scaled(4, depth), 1), scaled(30, depth)
+}
+
+// wrap returns blocks that run as paired within [from, to), and as plain outside.
+func (p pairing) wrap(d kernels.Device, plain, paired blocks, from, to int) blocks {
+	return func(x kernels.Tensor, first, end int) error {
+		from := min(max(from, first), end)
+		to := min(max(to, from), end)
+		if err := plain(x, first, from); err != nil {
+			return err
+		}
+		if from < to {
+			if err := p.through(d, x, func(short kernels.Tensor) error { return paired(short, from, to) }); err != nil {
+				return err
+			}
+		}
+		return plain(x, to, end)
+	}
+}
+
+// through runs work on the shortened sequence, and adds each pair's change to both of its rows.
+func (p pairing) through(d kernels.Device, x kernels.Tensor, work func(short kernels.Tensor) error) error {
+	picture := x.Slice(p.prefix, len(p.pair))
+	gather := func(from kernels.Tensor, rows []int32) kernels.Tensor {
+		gathered, indices := d.New(len(rows), x.Cols, from.Format), d.Indices(rows)
+		d.Gather(gathered, from, indices)
+		d.Free(indices)
+		return gathered
+	}
+	short := d.New(len(p.rows), x.Cols, x.Format)
+	means, right := gather(picture, p.left), gather(picture, p.right)
+	defer d.Free(short, means)
+	d.Sum(means, means.Times(0.5), right.Times(0.5))
+	d.Free(right)
+	pairs := short.Slice(p.prefix, means.Rows)
+	kernels.Copy(d, short.Slice(0, p.prefix), x.Slice(0, p.prefix))
+	kernels.Copy(d, pairs, means)
+
+	if err := work(short); err != nil {
+		return err
+	}
+
+	kernels.Copy(d, x.Slice(0, p.prefix), short.Slice(0, p.prefix))
+	d.Sum(means, pairs.Times(1), means.Times(-1))
+	change := gather(means, p.pair)
+	d.Sum(picture, picture.Times(1), change.Times(1))
+	d.Free(change)
+	return nil
+}

@@ -1,0 +1,81 @@
+// Package denoise runs the DiT for the sampler. Each speed setting wraps the stack of blocks here,
+// so that the block itself has no branch for any of them.
+package denoise
+
+import (
+	"math"
+	"slices"
+
+	"github.com/h3studio/h3studio/engine/internal/dit"
+	"github.com/h3studio/h3studio/engine/internal/sampler"
+	"github.com/h3studio/h3studio/kernels"
+	"github.com/h3studio/h3studio/presets"
+)
+
+// A Step is a place in a schedule, with the settings in force there.
+type Step struct {
+	Index    int
+	Schedule sampler.Schedule
+	Speed    presets.Speed
+}
+
+func (s Step) last() bool { return s.Index == s.Schedule.Steps()-1 }
+
+// progress is the share of the steps that come before s.
+func (s Step) progress() float64 { return float64(s.Index) / float64(s.Schedule.Steps()) }
+
+// times returns the timesteps of a point in the schedule. Text follows the picture.
+func times(schedule sampler.Schedule, point int) dit.Times {
+	video, audio := schedule.Sigmas(point)
+	return dit.Times{
+		dit.Word: 1 - video, dit.Picture: 1 - video, dit.Sound: 1 - audio,
+		dit.GivenPicture: max(1-video, sampler.ConditionTime), dit.GivenSound: 1,
+	}
+}
+
+// TableSteps is the most steps that one modulation table covers. As released, each takes 19 MB.
+const TableSteps = 64
+
+// tableTimes lists the timesteps that a layout's rows take, in the stretch of the schedule around s.
+func (s Step) tableTimes(layout dit.Layout) []float32 {
+	var all []float32
+	first := s.Index / TableSteps * TableSteps
+	for point := first; point < min(first+TableSteps, s.Schedule.Steps()); point++ {
+		t := times(s.Schedule, point)
+		all = append(all, t[dit.Picture], t[dit.Sound])
+		for _, condition := range layout.Conditions {
+			if condition.Video.Frames > 0 {
+				all = append(all, t[dit.GivenPicture])
+			}
+			if condition.Audio > 0 {
+				all = append(all, t[dit.GivenSound])
+			}
+		}
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+// scaled carries a block index of the released model over to one of another depth.
+func scaled(index, depth int) int {
+	return int(math.Round(float64(index*depth) / presets.AllLayers))
+}
+
+// SparseRows is the shortest sequence on which sparse attention repays its set-up.
+const SparseRows = 12000
+
+// sparseThreshold is how far above the mean, in deviations, a tile must score to be computed exactly.
+var sparseThreshold = map[presets.Level]float32{presets.Balanced: 0.75, presets.Maximum: 1}
+
+// sparse reports whether s attends sparsely. The first fifth of the steps and the last stay dense.
+func (s Step) sparse(rows int) bool {
+	return s.Speed.SparseAttention != presets.Off && rows >= SparseRows && 5*s.Index >= s.Schedule.Steps() && !s.last()
+}
+
+// pattern is the attention of a block on so many rows.
+func (s Step) pattern(block, depth, prefix, rows int) kernels.Pattern {
+	if s.sparse(rows) && block >= max(scaled(2, depth), 1) {
+		return kernels.Sparse{Prefix: prefix, Threshold: sparseThreshold[s.Speed.SparseAttention]}
+	}
+	return kernels.Everything{}
+}

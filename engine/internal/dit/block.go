@@ -1,0 +1,71 @@
+package dit
+
+import (
+	"github.com/h3studio/h3studio/engine/internal/nn"
+	"github.com/h3studio/h3studio/engine/internal/weights"
+	"github.com/h3studio/h3studio/kernels"
+)
+
+type block struct {
+	heads                            kernels.Heads
+	eps                              float32 // of the heads' norms
+	norm1, norm2                     kernels.RMSNorm
+	qkv, qNorm, kNorm, out, up, down *kernels.Weight
+}
+
+// mlpRows bounds the widest activation.
+const mlpRows = 16384
+
+var swiGLU = kernels.Gated{Activation: kernels.SiLU}
+
+// forward updates x, the packed rows, in place.
+func (b *block) forward(d kernels.Device, x, rope kernels.Tensor, attn, mlp modulator, sees kernels.Pattern) {
+	qkv := d.Linear(x, b.qkv, attn.norm(b.norm1), b.normRope(rope))
+	mixed := d.Attention(qkv, b.heads, sees)
+	d.Linear(mixed, b.out, nil, attn.addTo(x))
+	d.Free(qkv, mixed)
+
+	for _, span := range nn.Spans(x.Rows, mlpRows) {
+		x, mlp := x.Slice(span.First, span.Count), mlp.slice(span)
+		h := d.Linear(x, b.up, mlp.norm(b.norm2), swiGLU)
+		d.Linear(h, b.down, nil, mlp.addTo(x))
+		d.Free(h)
+	}
+}
+
+// refine is forward with no positions and no modulation.
+func (b *block) refine(d kernels.Device, x kernels.Tensor) {
+	qkv := d.Linear(x, b.qkv, b.norm1, b.normRope(kernels.Tensor{}))
+	mixed := d.Attention(qkv, b.heads, kernels.Everything{})
+	d.Linear(mixed, b.out, nil, kernels.Add{To: x})
+	h := d.Linear(x, b.up, b.norm2, swiGLU)
+	d.Linear(h, b.down, nil, kernels.Add{To: x})
+	d.Free(qkv, mixed, h)
+}
+
+func (b *block) normRope(rope kernels.Tensor) kernels.NormRope {
+	return kernels.NormRope{Heads: b.heads, Eps: b.eps, QNorm: b.qNorm, KNorm: b.kNorm, Rope: rope}
+}
+
+// A refiner turns Qwen's output into the text rows, once for a take.
+type refiner struct {
+	group  weights.Group
+	in     *kernels.Weight
+	blocks []block
+	norm   kernels.RMSNorm
+}
+
+// Refine returns the text rows for Qwen's output.
+func (n *Network) Refine(r nn.Runner, encoded []float32) []float32 {
+	rows := len(encoded) / n.TextWidth
+	defer r.Keeper.Borrow(n.refiner.group, r.Bytes(n.WorkingValues(rows)+rows*3*n.FFN, kernels.BF16))()
+	text := kernels.Upload(r, encoded, n.TextWidth, kernels.BF16)
+	x := r.Linear(text, n.refiner.in, nil, nil)
+	for _, block := range n.refiner.blocks {
+		block.refine(r, x)
+	}
+	refined := r.New(rows, n.Hidden, kernels.BF16)
+	defer r.Free(text, x, refined)
+	r.Apply(refined, x, n.refiner.norm)
+	return kernels.Download(r, refined)
+}

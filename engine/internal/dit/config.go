@@ -1,0 +1,82 @@
+// Package dit is the transformer that denoises text, conditions, sound and picture as one sequence.
+package dit
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/h3studio/h3studio/engine/internal/latent"
+	"github.com/h3studio/h3studio/engine/internal/weights"
+)
+
+// Config is the DiT's config.json, by diffusers' keys.
+type Config struct {
+	Hidden        int     `json:"hidden_size"`
+	Blocks        int     `json:"num_layers"`
+	RefinerBlocks int     `json:"num_refiner_layers"`
+	Heads         int     `json:"num_attention_heads"`
+	HeadDim       int     `json:"attention_head_dim"`
+	FFN           int     `json:"ffn_dim"`
+	VideoChannels int     `json:"in_channels"`
+	AudioChannels int     `json:"audio_in_channels"`
+	Patch         [3]int  `json:"patch_size"`
+	TextWidth     int     `json:"text_dim"`
+	TimeFeatures  int     `json:"freq_dim"`
+	TimeHidden    int     `json:"time_embed_hidden_dim"`
+	TimeWidth     int     `json:"time_embed_dim"`
+	RopeAngles    int     `json:"rope_freq_dim"` // for each of three axes
+	RopeTheta     float64 `json:"rope_theta"`
+	Eps           float32 `json:"norm_eps"`
+	HeadEps       float32 `json:"qk_norm_eps"`
+	FinalEps      float32 `json:"final_norm_eps"`
+}
+
+// Released returns the dimensions of MiniMax's own DiT.
+func Released() Config {
+	return Config{
+		Hidden: 5376, Blocks: 50, RefinerBlocks: 2, Heads: 56, HeadDim: 128, FFN: 14336,
+		VideoChannels: 24, AudioChannels: 32, Patch: [3]int{1, latent.Patch, latent.Patch}, TextWidth: 5120,
+		TimeFeatures: 256, TimeHidden: 5376, TimeWidth: 2688, RopeAngles: 16, RopeTheta: 10000,
+		Eps: 1e-5, HeadEps: 1e-5, FinalEps: 1e-5,
+	}
+}
+
+// ReadConfig reads a config of either layout. What it leaves out is as released.
+func ReadConfig(folder weights.Folder) (Config, error) {
+	c := Released()
+	original := struct {
+		RefinerBlocks *int `json:"token_refiner_num_layers"`
+		FFN           *int `json:"ffn_hidden_size"`
+		VideoChannels *int `json:"latents_dim"`
+		AudioChannels *int `json:"audio_latents_dim"`
+		TimeFeatures  *int `json:"timestep_input_dim"`
+		TimeHidden    *int `json:"time_embed_hidden_size"`
+		RopeAngles    *int `json:"rope_inv_freq_len"`
+	}{&c.RefinerBlocks, &c.FFN, &c.VideoChannels, &c.AudioChannels, &c.TimeFeatures, &c.TimeHidden, &c.RopeAngles}
+	err := cmp.Or(folder.ReadJSON("config.json", &c, &original), folder.Positive("config.json", map[string]int{
+		"hidden_size": c.Hidden, "num_layers": c.Blocks, "num_attention_heads": c.Heads, "attention_head_dim": c.HeadDim,
+		"ffn_dim": c.FFN, "in_channels": c.VideoChannels, "audio_in_channels": c.AudioChannels, "text_dim": c.TextWidth,
+		"freq_dim": c.TimeFeatures, "time_embed_hidden_dim": c.TimeHidden, "time_embed_dim": c.TimeWidth, "rope_freq_dim": c.RopeAngles,
+	}))
+	if c.Patch != Released().Patch || 6*c.RopeAngles > c.HeadDim {
+		err = errors.Join(err, fmt.Errorf("%s is not that of an H3 transformer: its patches must be 1x2x2, and its RoPE fit in a head", folder.Name("config.json")))
+	}
+	return c, err
+}
+
+// VideoWidth is the values in a video row.
+func (c Config) VideoWidth() int { return c.VideoChannels * latent.Patch * latent.Patch }
+
+// BlockWeights counts the parameters of a block, without its AdaLN projection.
+func (c Config) BlockWeights() int { return c.Hidden * (4*c.Heads*c.HeadDim + 3*c.FFN) }
+
+// BlockOperations counts the arithmetic of one block on so many rows.
+func (c Config) BlockOperations(rows int) float64 {
+	return float64(rows) * float64(2*c.BlockWeights()+4*rows*c.Heads*c.HeadDim)
+}
+
+// WorkingValues is about the most activations that a block holds at once, its input included.
+func (c Config) WorkingValues(rows int) int {
+	return rows*(3*c.Hidden+5*c.Heads*c.HeadDim) + min(rows, mlpRows)*3*c.FFN
+}

@@ -1,0 +1,125 @@
+package dit
+
+import (
+	"math"
+	"slices"
+
+	"github.com/h3studio/h3studio/engine/internal/nn"
+	"github.com/h3studio/h3studio/engine/internal/weights"
+	"github.com/h3studio/h3studio/kernels"
+)
+
+// For each timestep and each of three tags, a block has a shift, a scale and a gate for its
+// attention, and three more for its MLP.
+const (
+	tags  = 3
+	slots = 6
+)
+
+// modulation is the weights that depend on the timestep alone: 26 GB as released.
+type modulation struct {
+	timeIn, timeOut *kernels.Weight
+	// projections has one for each block, and then the final layer's.
+	projections []weights.Group
+}
+
+func (m *modulation) add(projection *kernels.Weight) {
+	m.projections = append(m.projections, weights.Group{projection})
+}
+
+// A Table is the modulation at a list of timesteps. It stands in for the weights that made it.
+type Table struct {
+	Times []float32
+	// blocks are [times·tags, slots·hidden], and final is [times, shift | scale].
+	blocks []kernels.Tensor
+	final  kernels.Tensor
+}
+
+// Tabulate passes the modulation weights through the device once.
+func (n *Network) Tabulate(r nn.Runner, times []float32) (*Table, error) {
+	m := n.modulation
+	stream := r.Keeper.Once(m.projections, r.Bytes(n.TableValues(len(times)), kernels.BF16))
+	features := kernels.Upload(r, timeFeatures(times, n.TimeFeatures), n.TimeFeatures, kernels.F32)
+	hidden := r.Linear(features, m.timeIn, nil, kernels.SiLU)
+	embedded := r.Linear(hidden, m.timeOut, nil, kernels.SiLU)
+	r.Place(kernels.InFile, m.timeIn, m.timeOut)
+	defer r.Free(features, hidden, embedded)
+	defer stream.Close()
+
+	table := &Table{Times: times}
+	for i, projection := range m.projections {
+		stream.Use(i)
+		if projected := r.Linear(embedded, projection[0], nil, nil); i < n.Blocks {
+			table.blocks = append(table.blocks, projected.Reshape(slots*n.Hidden))
+		} else {
+			table.final = projected
+		}
+		if err := r.Tick(i+1, len(m.projections)); err != nil {
+			table.Free(r)
+			return nil, err
+		}
+	}
+	return table, nil
+}
+
+// TableValues is the size of a table of so many timesteps.
+func (c Config) TableValues(times int) int { return times * c.Blocks * tags * slots * c.Hidden }
+
+// timeFeatures returns [cos | sin] of each timestep at falling frequencies.
+func timeFeatures(times []float32, width int) []float32 {
+	half, features := width/2, make([]float32, len(times)*width)
+	for row, t := range times {
+		for j := range half {
+			sin, cos := math.Sincos(float64(t) * math.Pow(10000, -float64(j)/float64(half)))
+			features[row*width+j], features[row*width+half+j] = float32(cos), float32(sin)
+		}
+	}
+	return features
+}
+
+// Free gives back the table's memory.
+func (t *Table) Free(d kernels.Device) {
+	d.Free(t.blocks...)
+	d.Free(t.final)
+}
+
+// GateSizes returns the mean absolute value of each block's gates.
+func (t *Table) GateSizes(d kernels.Device) []float64 {
+	rows := t.blocks[0].Rows
+	sizes := d.New(2*rows*len(t.blocks), 1, kernels.F32)
+	defer d.Free(sizes)
+	for i := range t.blocks {
+		attn, mlp := t.modulators(i, kernels.Tensor{})
+		d.Magnitude(sizes.Slice(2*i*rows, rows), attn.gate)
+		d.Magnitude(sizes.Slice((2*i+1)*rows, rows), mlp.gate)
+	}
+	means := make([]float64, len(t.blocks))
+	for i, size := range kernels.Download(d, sizes) {
+		means[i/(2*rows)] += float64(size) / float64(2*rows)
+	}
+	return means
+}
+
+func (t *Table) index(time float32) int32 { return int32(slices.Index(t.Times, time)) }
+
+// A modulator is the AdaLN of one half of a block. Each row picks its own row of the table.
+type modulator struct{ shift, scale, gate, pick kernels.Tensor }
+
+func (t *Table) modulators(block int, pick kernels.Tensor) (attn, mlp modulator) {
+	width := t.blocks[block].Cols / slots
+	slot := func(i int) kernels.Tensor { return t.blocks[block].Columns(i*width, width) }
+	return modulator{slot(0), slot(1), slot(2), pick}, modulator{slot(3), slot(4), slot(5), pick}
+}
+
+func (m modulator) norm(norm kernels.RMSNorm) kernels.Prologue {
+	return kernels.AdaNorm{Norm: norm, Shift: m.shift, Scale: m.scale, Pick: m.pick}
+}
+
+func (m modulator) addTo(x kernels.Tensor) kernels.Epilogue {
+	return kernels.AddGated{To: x, Gate: m.gate, Pick: m.pick}
+}
+
+func (m modulator) slice(span nn.Span) modulator {
+	m.pick = m.pick.Slice(span.First, span.Count)
+	return m
+}

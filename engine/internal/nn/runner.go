@@ -1,0 +1,51 @@
+package nn
+
+import (
+	"context"
+
+	"github.com/h3studio/h3studio/engine/internal/weights"
+	"github.com/h3studio/h3studio/kernels"
+)
+
+// A Runner is what a network computes with, for one piece of work.
+type Runner struct {
+	kernels.Device
+	Keeper  *weights.Keeper
+	Context context.Context
+	// Report, unless nil, is told of progress.
+	Report func(done, total int)
+}
+
+// Tick waits for the device and reports progress. Its error, a cancellation or a failed device,
+// ends the work.
+func (r Runner) Tick(done, total int) error {
+	if err := r.Sync(r.Context); err != nil {
+		return err
+	}
+	return r.Glance(done, total)
+}
+
+// Glance is Tick without the wait, so that the device's queue stays full.
+func (r Runner) Glance(done, total int) error {
+	if r.Report != nil && r.Context.Err() == nil {
+		r.Report(done, total)
+	}
+	return r.Context.Err()
+}
+
+// Share returns a runner for one of count equal parts of r's work.
+func (r Runner) Share(index, count int) Runner {
+	const finely = 50
+	if report := r.Report; report != nil {
+		r.Report = func(done, total int) { report(index*finely+done*finely/total, count*finely) }
+	}
+	return r
+}
+
+// Bytes is the memory in count values of format, on this device.
+func (r Runner) Bytes(count int, format kernels.Format) int64 {
+	if r.Info().Precision == kernels.Full {
+		format = kernels.F32
+	}
+	return int64(count) * int64(format.Size())
+}

@@ -1,0 +1,66 @@
+// Package sampler takes noise to a clip by Euler steps. Its state is plain data, which can be saved
+// between any two steps.
+package sampler
+
+// State is a clip part of the way from noise, as rows of the DiT.
+type State struct {
+	Done         int
+	Video, Audio Track
+}
+
+// Tracks returns the two tracks by name.
+func (s *State) Tracks() map[string]*Track {
+	return map[string]*Track{"video": &s.Video, "audio": &s.Audio}
+}
+
+// A Track is the picture or the sound, each of which follows its own noise levels.
+type Track struct {
+	Noisy []float32
+	// Clean is where the last step predicted that the track will end.
+	Clean []float32
+	// Latest and Previous are what the last two passes gave, for step reuse.
+	Latest, Previous Velocity
+}
+
+// A Velocity points from noise towards the data.
+type Velocity struct {
+	Values []float32
+	Sigma  float32
+}
+
+// Advance takes a step with the velocities of a pass.
+func (s *State) Advance(schedule Schedule, video, audio []float32) {
+	videoSigma, audioSigma := schedule.Sigmas(s.Done)
+	s.Video.Previous, s.Video.Latest = s.Video.Latest, Velocity{video, videoSigma}
+	s.Audio.Previous, s.Audio.Latest = s.Audio.Latest, Velocity{audio, audioSigma}
+	s.Coast(schedule)
+}
+
+// Coast takes a step without a pass, extrapolating the velocities of earlier ones.
+func (s *State) Coast(schedule Schedule) {
+	videoSigma, audioSigma := schedule.Sigmas(s.Done)
+	videoNext, audioNext := schedule.Sigmas(s.Done + 1)
+	s.Video.step(videoSigma, videoNext)
+	s.Audio.step(audioSigma, audioNext)
+	s.Done++
+}
+
+// NeedsPass reports whether step reuse runs the DiT at a step.
+func NeedsPass(step, steps, reuse int) bool { return reuse <= 1 || step%reuse == 0 || step == steps-1 }
+
+func (t *Track) step(sigma, next float32) {
+	var reach float32
+	if t.Previous.Values != nil {
+		reach = min(max((sigma-t.Latest.Sigma)/(t.Latest.Sigma-t.Previous.Sigma), -2), 2)
+	}
+	timestep, kept := 1-sigma, next/sigma
+	t.Clean = make([]float32, len(t.Noisy))
+	for i, v := range t.Latest.Values {
+		if reach != 0 {
+			v += float32(reach * (v - t.Previous.Values[i]))
+		}
+		// The conversions keep arm64 from fusing these into other roundings than PyTorch's.
+		t.Clean[i] = t.Noisy[i] + float32((1-timestep)*v)
+		t.Noisy[i] = float32(kept*t.Noisy[i]) + float32((1-kept)*t.Clean[i])
+	}
+}

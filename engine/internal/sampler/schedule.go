@@ -1,0 +1,53 @@
+package sampler
+
+import (
+	"math"
+	"slices"
+)
+
+// Shifts bend the schedules of picture and sound towards the noisy end.
+type Shifts struct {
+	Video float32 `json:"video"`
+	Audio float32 `json:"audio"`
+}
+
+// A Schedule is the noise level at each of Steps()+1 points, from 1 down to 0.
+type Schedule struct {
+	shifts Shifts
+	grid   []float32 // before shifting
+}
+
+// NewSchedule returns an even grid of steps.
+func NewSchedule(shifts Shifts, steps int) Schedule {
+	return Schedule{shifts: shifts, grid: []float32{1}}.Respread(0, steps)
+}
+
+// Respread keeps the first done steps and spreads the others evenly, to make steps in all.
+func (s Schedule) Respread(done, steps int) Schedule {
+	if steps == s.Steps() {
+		return s
+	}
+	// These are the roundings of torch.linspace, which counts from the nearer end.
+	start, left := s.grid[done], steps-done
+	stride := float64(-start / float32(left))
+	s.grid = slices.Clone(s.grid[:done])
+	for i := range left + 1 {
+		if i < (left+1)/2 {
+			s.grid = append(s.grid, float32(math.FMA(stride, float64(i), float64(start))))
+		} else {
+			s.grid = append(s.grid, float32(-stride*float64(left-i)))
+		}
+	}
+	return s
+}
+
+// Steps is the number of Euler steps.
+func (s Schedule) Steps() int { return len(s.grid) - 1 }
+
+// Sigmas returns the noise levels of picture and sound at a point.
+func (s Schedule) Sigmas(point int) (video, audio float32) {
+	shifted := func(shift float32) float32 {
+		return shift * s.grid[point] / (1 + float32((shift-1)*s.grid[point]))
+	}
+	return shifted(s.shifts.Video), shifted(s.shifts.Audio)
+}

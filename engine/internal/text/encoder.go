@@ -1,0 +1,150 @@
+package text
+
+import (
+	"github.com/h3studio/h3studio/engine/internal/nn"
+	"github.com/h3studio/h3studio/engine/internal/weights"
+	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/kernels"
+)
+
+// An Encoder is Qwen's first fifty layers and its vision tower. It streams through the device, so
+// that only a few layers are ever there.
+type Encoder struct {
+	config    LanguageConfig
+	embedding *kernels.Weight // read on the host, a row at a time
+	tower     *tower
+	layers    []layer
+	groups    []weights.Group
+}
+
+type layer struct {
+	norm1, norm2                     kernels.RMSNorm
+	qkv, qNorm, kNorm, out, up, down *kernels.Weight
+}
+
+// Bind returns the encoder whose weights b supplies.
+func Bind(b weights.Binder, config Config) *Encoder {
+	c := config.Language
+	e := &Encoder{config: c, groups: make([]weights.Group, layersUsed)}
+	b = b.As(kernels.BF16)
+	e.tower = bindTower(b.In("model.visual"), config.Vision, c.Hidden)
+	b = b.In("model.language_model")
+	e.embedding = b.Linear("embed_tokens", c.Vocabulary, c.Hidden)
+	for i := range layersUsed {
+		b := b.In("layers", i).Into(&e.groups[i]).Allowing8Bit()
+		attn, queries, keys := b.In("self_attn"), c.Heads*c.HeadDim, c.KeyHeads*c.HeadDim
+		e.layers = append(e.layers, layer{
+			norm1: b.RMSNorm("input_layernorm", c.Hidden, c.Eps),
+			qkv:   b.Join(attn.Linear("q_proj", queries, c.Hidden), attn.Linear("k_proj", keys, c.Hidden), attn.Linear("v_proj", keys, c.Hidden)),
+			qNorm: attn.Vector("q_norm.weight", c.HeadDim),
+			kNorm: attn.Vector("k_norm.weight", c.HeadDim),
+			out:   attn.Linear("o_proj", c.Hidden, queries),
+			norm2: b.RMSNorm("post_attention_layernorm", c.Hidden, c.Eps),
+			up:    b.Join(b.Linear("mlp.gate_proj", c.FFN, c.Hidden), b.Linear("mlp.up_proj", c.FFN, c.Hidden)),
+			down:  b.Linear("mlp.down_proj", c.Hidden, c.FFN),
+		})
+	}
+	return e
+}
+
+// mlpRows bounds the widest activation.
+const mlpRows = 4096
+
+// Encode returns the residual stream after the last layer used, with no final norm. frames has
+// each item's pictures.
+func (e *Encoder) Encode(r nn.Runner, p Presentation, frames [][]*media.Picture) ([]float32, error) {
+	c, rows, total := e.config, len(p.Tokens), len(p.views)+len(e.layers)
+	working := r.Bytes(rows*(6*c.Hidden+3*c.Heads*c.HeadDim)+min(rows, mlpRows)*4*c.FFN, kernels.BF16)
+	r.Keeper.Reserve(working)
+	x := e.embed(r, p)
+	defer r.Free(x)
+
+	deepStack := make([][]kernels.Tensor, len(p.views))
+	defer func() {
+		for _, taps := range deepStack {
+			r.Free(taps...)
+		}
+	}()
+	if err := e.look(r, x, p, frames, deepStack, working); err != nil {
+		return nil, err
+	}
+
+	rope := e.rope(r, p)
+	stream := r.Keeper.Once(e.groups, working)
+	defer r.Free(rope)
+	defer stream.Close()
+	for i, layer := range e.layers {
+		stream.Use(i)
+		layer.forward(r, x, c, rope)
+		for v, taps := range deepStack {
+			if i < len(taps) {
+				cells := x.Slice(p.views[v].first, p.views[v].cells)
+				r.Sum(cells, cells.Times(1), taps[i].Times(1))
+			}
+		}
+		if err := r.Tick(len(p.views)+i+1, total); err != nil {
+			return nil, err
+		}
+	}
+	return kernels.Download(r, x), nil
+}
+
+func (l layer) forward(d kernels.Device, x kernels.Tensor, c LanguageConfig, rope kernels.Tensor) {
+	heads := kernels.Heads{Query: c.Heads, KeyValue: c.KeyHeads, Dim: c.HeadDim}
+	qkv := d.Linear(x, l.qkv, l.norm1, kernels.NormRope{Heads: heads, Eps: c.Eps, QNorm: l.qNorm, KNorm: l.kNorm, Rope: rope})
+	mixed := d.Attention(qkv, heads, kernels.Causal{})
+	d.Linear(mixed, l.out, nil, kernels.Add{To: x})
+	d.Free(qkv, mixed)
+
+	for _, span := range nn.Spans(x.Rows, mlpRows) {
+		rows := x.Slice(span.First, span.Count)
+		h := d.Linear(rows, l.up, l.norm2, kernels.Gated{Activation: kernels.SiLU})
+		d.Linear(h, l.down, nil, kernels.Add{To: rows})
+		d.Free(h)
+	}
+}
+
+func (e *Encoder) embed(d kernels.Device, p Presentation) kernels.Tensor {
+	values := make([]float32, len(p.Tokens)*e.config.Hidden)
+	for row, token := range p.Tokens {
+		e.embedding.Row(values[row*e.config.Hidden:], int(token.ID))
+	}
+	return kernels.Upload(d, values, e.config.Hidden, kernels.BF16)
+}
+
+// look writes each view's tokens over its pads in x, and its DeepStack tokens into deepStack.
+func (e *Encoder) look(r nn.Runner, x kernels.Tensor, p Presentation, frames [][]*media.Picture, deepStack [][]kernels.Tensor, working int64) error {
+	if len(p.views) == 0 {
+		return nil
+	}
+	defer r.Keeper.Borrow(e.tower.group, working)()
+	for i, v := range p.views {
+		first := frames[v.item][v.frames[0]].ResizeBicubic(v.width, v.height)
+		pair := [2]*media.Picture{first, first}
+		if v.frames[1] != v.frames[0] {
+			pair[1] = frames[v.item][v.frames[1]].ResizeBicubic(v.width, v.height)
+		}
+		merged := e.tower.see(r, pair)
+		tokens := merged[len(merged)-1]
+		deepStack[i] = merged[:len(merged)-1]
+		kernels.Copy(r, x.Slice(v.first, v.cells), tokens)
+		r.Free(tokens)
+		if err := r.Tick(i+1, len(p.views)+len(e.layers)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// rope deals the angles out to time, height and width in turn, until the last two have their share.
+func (e *Encoder) rope(d kernels.Device, p Presentation) kernels.Tensor {
+	c := e.config.rope()
+	frequencies := nn.Frequencies(c.Theta, e.config.HeadDim/2)
+	return nn.Rope(d, len(p.Tokens), len(frequencies), func(row, j int) float32 {
+		axis := j % 3
+		if j >= 3*c.Sections[axis] {
+			axis = 0
+		}
+		return float32(p.Tokens[row].Position[axis]) * frequencies[j]
+	})
+}

@@ -1,0 +1,94 @@
+package videovae
+
+import (
+	"math"
+
+	"github.com/h3studio/h3studio/engine/internal/latent"
+	"github.com/h3studio/h3studio/engine/internal/nn"
+	"github.com/h3studio/h3studio/engine/internal/sampler"
+	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/kernels"
+)
+
+// Every condition is sampled from its own generator with this seed, whatever the take's.
+const conditionSeed = 42
+
+// ConditionShape is the latent shape of a picture, or of a video of at least 13 frames. A video is
+// cut to 17n + 5 frames, unless it is shorter than any such clip.
+func ConditionShape(frames, height, width int) latent.Shape {
+	if frames > latent.ChunkFrames {
+		frames = max(frames, latent.ChunkFrames+latent.TailFrames)
+	}
+	return latent.ShapeOf(frames, height, width)
+}
+
+// Encode returns the normalised latents of a picture or a video.
+func (e *Encoder) Encode(r nn.Runner, frames []*media.Picture) (latent.Video, error) {
+	shape := ConditionShape(len(frames), frames[0].Height, frames[0].Width)
+	tiles, clips := e.tiling(shape, 0), shape.Chunks()+1
+	pixels := tiles.inPixels()
+	defer r.Keeper.Borrow(e.group, r.Bytes(5*min(len(frames), latent.ChunkFrames)*pixels.cells()*e.Widths[0], kernels.F32))()
+
+	// moments is [mean and log-variance, frame, y, x].
+	moments := make([]float32, 2*e.Channels*shape.Cells())
+	for clip := range clips {
+		// Clips are independent and causal, so the last needs only the frames of the latents kept.
+		length := latent.ChunkFrames
+		if clip == clips-1 {
+			length = min(latent.TailFrames, len(frames))
+		}
+		encoded := make([][]float32, tiles.count())
+		for tile := range encoded {
+			grid := kernels.Grid{length, pixels.y.size, pixels.x.size}
+			top, left := pixels.corner(tile)
+			encoded[tile] = e.moments(r, normalisedTile(frames, clip*latent.ChunkFrames, top, left, grid), grid)
+			if err := r.Tick(clip*len(encoded)+tile+1, clips*len(encoded)); err != nil {
+				return latent.Video{}, err
+			}
+		}
+		e.stitchClip(moments, shape, clip*latent.ChunkLatents, tiles, encoded)
+	}
+	return latent.Video{Shape: shape, Values: e.sample(moments)}, nil
+}
+
+// normalisedTile returns the pixels of a box within frames. The last frame repeats if need be.
+func normalisedTile(frames []*media.Picture, first, top, left int, box kernels.Grid) []float32 {
+	values := make([]float32, 0, 3*box.Cells())
+	for t := range box[0] {
+		frame := frames[min(first+t, len(frames)-1)]
+		for y := range box[1] {
+			for i, level := range frame.RGB[3*((top+y)*frame.Width+left):][:3*box[2]] {
+				values = append(values, (float32(level)/255-pixelMean[i%3])/pixelStd[i%3])
+			}
+		}
+	}
+	return values
+}
+
+func (e *Encoder) stitchClip(moments []float32, shape latent.Shape, firstFrame int, tiles tiling, encoded [][]float32) {
+	channels, area := 2*e.Channels, shape.Height*shape.Width
+	planes := make([]float32, tiles.count()*tiles.cells())
+	for frame := range len(encoded[0]) / channels / tiles.cells() {
+		for channel := range channels {
+			for i := range planes {
+				planes[i] = encoded[i/tiles.cells()][(frame*tiles.cells()+i%tiles.cells())*channels+channel]
+			}
+			tiles.stitch(moments[(channel*shape.Frames+firstFrame+frame)*area:], planes)
+		}
+	}
+}
+
+// sample draws from the posterior, rounds to float16 as diffusers does, and normalises.
+func (e *Encoder) sample(moments []float32) []float32 {
+	means, logVariances := moments[:len(moments)/2], moments[len(moments)/2:]
+	z := sampler.NewNoise(conditionSeed).Normal(len(means))
+	for i := range z {
+		deviation := float32(math.Exp(float64(min(max(logVariances[i], -30), 20)) / 2))
+		z[i] = means[i] + float32(deviation*z[i])
+	}
+	kernels.F16.Round(z)
+	for i := range z {
+		z[i] = e.Normalise(z[i], i*e.Channels/len(z))
+	}
+	return z
+}

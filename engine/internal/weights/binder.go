@@ -1,0 +1,168 @@
+package weights
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/h3studio/h3studio/kernels"
+)
+
+// A Group is weights that are placed together, such as one block's.
+type Group []*kernels.Weight
+
+// A Binder turns named tensors into weights. It notes a missing or misshapen tensor and carries on,
+// so that a loader checks Err once. Binding reads no tensor data.
+type Binder struct {
+	*binding
+	prefix    string
+	format    kernels.Format
+	allow8Bit bool
+	group     *Group
+}
+
+type binding struct {
+	source Source
+	stamp  string
+	faults []fault
+}
+
+// A fault is a cause, with the first tensor that it was met on and the count of others.
+type fault struct {
+	tensor, cause string
+	others        int
+}
+
+// NewBinder returns a binder whose products are F32.
+func NewBinder(source Source) Binder {
+	return Binder{binding: &binding{source: source, stamp: source.Stamp()}, group: new(Group)}
+}
+
+// In returns a binder for the names under a dotted path.
+func (b Binder) In(path ...any) Binder {
+	for _, part := range path {
+		b.prefix += fmt.Sprint(part, ".")
+	}
+	return b
+}
+
+// As returns a binder whose products may be as narrow as format.
+func (b Binder) As(format kernels.Format) Binder {
+	b.format = format
+	return b
+}
+
+// Allowing8Bit returns a binder whose products may run in 8 bits.
+func (b Binder) Allowing8Bit() Binder {
+	b.allow8Bit = true
+	return b
+}
+
+// Into returns a binder that adds its weights to group.
+func (b Binder) Into(group *Group) Binder {
+	b.group = group
+	return b
+}
+
+// Has reports whether the source names a tensor.
+func (b Binder) Has(name string) bool { return b.source.Shape(b.prefix+name) != nil }
+
+// Side returns a dimension of a tensor that no config gives, or usual if the tensor cannot say.
+func (b Binder) Side(name string, axis, usual int) int {
+	if shape := b.source.Shape(b.prefix + name); axis < len(shape) && shape[axis] > 0 {
+		return shape[axis]
+	}
+	return usual
+}
+
+// Matrix binds a tensor as rows along its first axis.
+func (b Binder) Matrix(name string, shape ...int) *kernels.Weight {
+	w := b.get(name, shape[0], shape)
+	w.Format, w.Allow8Bit = b.format, b.allow8Bit
+	return b.keep(w)
+}
+
+// Vector binds a tensor as one row.
+func (b Binder) Vector(name string, shape ...int) *kernels.Weight {
+	return b.keep(b.get(name, 1, shape))
+}
+
+// Linear binds a layer that has no bias.
+func (b Binder) Linear(layer string, shape ...int) *kernels.Weight {
+	return b.Matrix(layer+".weight", shape...)
+}
+
+// Affine binds a layer with its bias.
+func (b Binder) Affine(layer string, shape ...int) *kernels.Weight {
+	return b.Biased(b.Linear(layer, shape...), b.Vector(layer+".bias", shape[0]))
+}
+
+// Biased gives w a bias.
+func (b Binder) Biased(w, bias *kernels.Weight) *kernels.Weight {
+	w.Bias = bias
+	return b.keep(w, w, bias)
+}
+
+// RMSNorm binds a norm that has a weight alone.
+func (b Binder) RMSNorm(layer string, width int, eps float32) kernels.RMSNorm {
+	return kernels.RMSNorm{Weight: b.Vector(layer+".weight", width), Eps: eps}
+}
+
+// LayerNorm binds a norm that has a weight and a bias.
+func (b Binder) LayerNorm(layer string, width int, eps float32) kernels.LayerNorm {
+	return kernels.LayerNorm{Weight: b.Biased(b.Vector(layer+".weight", width), b.Vector(layer+".bias", width)), Eps: eps}
+}
+
+// keep adds w to the group, in place of the weights that it was made from.
+func (b Binder) keep(w *kernels.Weight, from ...*kernels.Weight) *kernels.Weight {
+	*b.group = append(slices.DeleteFunc(*b.group, func(held *kernels.Weight) bool { return slices.Contains(from, held) }), w)
+	return w
+}
+
+var formats = map[string]kernels.Format{"F32": kernels.F32, "BF16": kernels.BF16, "F16": kernels.F16}
+
+func (b Binder) get(name string, rows int, shape []int) *kernels.Weight {
+	name = b.prefix + name
+	count := 1
+	for _, side := range shape {
+		count *= side
+	}
+	tensor, err := b.source.Tensor(name, shape)
+	format, known := formats[tensor.Type]
+	switch {
+	case err != nil:
+		b.note(name, err.Error())
+	case !known:
+		b.note(name, fmt.Sprintf("%s stores it as %s: use weights in BF16, F16 or F32", tensor.File, tensor.Type))
+	case !slices.Equal(tensor.Shape, shape):
+		b.note(name, fmt.Sprintf("shape %v, want %v, in %s: these weights do not belong with this config", tensor.Shape, shape, tensor.File))
+	case len(tensor.Data) != count*format.Size():
+		b.note(name, fmt.Sprintf("%d bytes, want %d, in %s: %s", len(tensor.Data), count*format.Size(), tensor.File, downloadAgain))
+	}
+	runs := []kernels.Run{{Data: tensor.Data, Format: format}}
+	w := &kernels.Weight{Name: name, Rows: rows, Cols: count / max(rows, 1), Stored: func() []kernels.Run { return runs }}
+	if b.stamp != "" {
+		w.Fingerprint = b.stamp + " " + name
+	}
+	return w
+}
+
+func (b *binding) note(tensor, cause string) {
+	if index := slices.IndexFunc(b.faults, func(f fault) bool { return f.cause == cause }); index >= 0 {
+		b.faults[index].others++
+	} else {
+		b.faults = append(b.faults, fault{tensor: tensor, cause: cause})
+	}
+}
+
+// Err reports the tensors that could not be bound, a line for each cause.
+func (b Binder) Err() error {
+	var lines []error
+	for _, f := range b.faults {
+		if f.others > 0 {
+			f.tensor += fmt.Sprintf(" (and %d more)", f.others)
+		}
+		lines = append(lines, fmt.Errorf("tensor %s: %s", f.tensor, f.cause))
+	}
+	return errors.Join(lines...)
+}

@@ -1,0 +1,147 @@
+package weights
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// A Source supplies tensors to a Binder.
+type Source interface {
+	// Tensor returns the named tensor, of which the binder expects that shape.
+	Tensor(name string, shape []int) (Tensor, error)
+	// Shape is that of the named tensor, or nil.
+	Shape(name string) []int
+	// Stamp changes when the tensors do. Nothing made from a source without one is cached.
+	Stamp() string
+}
+
+// A Store is the mapped files of one network.
+type Store struct {
+	Path    string
+	files   []*file
+	tensors map[string]Tensor
+	// lost says why a tensor of the index is absent. A shard is missed only once it is needed, since
+	// the text encoder never reads two of its own.
+	lost map[string]error
+}
+
+const indexSuffix = ".safetensors.index.json"
+
+// Open maps a folder's shards, by their index if there is one.
+func Open(folder Folder) (*Store, error) {
+	if indexes, _ := fs.Glob(folder.FS, "*"+indexSuffix); len(indexes) > 0 {
+		return OpenFile(folder, indexes[0])
+	}
+	names, _ := fs.Glob(folder.FS, "[^.]*.safetensors")
+	if len(names) == 0 {
+		return nil, fmt.Errorf("%s has no .safetensors file: %s", folder.Path, downloadAgain)
+	}
+	return openAll(folder, folder.Path, names)
+}
+
+// OpenFile maps one safetensors file, or all that one index names.
+func OpenFile(folder Folder, name string) (*Store, error) {
+	if !strings.HasSuffix(name, indexSuffix) {
+		return openAll(folder, folder.Name(name), []string{name})
+	}
+	var index struct {
+		Shards map[string]string `json:"weight_map"`
+	}
+	if err := folder.ReadJSON(name, &index); err != nil {
+		return nil, err
+	}
+	store := &Store{Path: folder.Path, tensors: map[string]Tensor{}, lost: map[string]error{}}
+	faults := map[string]error{}
+	for _, shard := range slices.Compact(slices.Sorted(maps.Values(index.Shards))) {
+		faults[shard] = store.add(folder, shard)
+	}
+	for tensor, shard := range index.Shards {
+		if store.lost[tensor] = faults[shard]; faults[shard] == nil {
+			store.lost[tensor] = lacking(folder.Name(shard))
+		}
+	}
+	return store, nil
+}
+
+func openAll(folder Folder, path string, names []string) (*Store, error) {
+	store := &Store{Path: path, tensors: map[string]Tensor{}}
+	for _, name := range names {
+		if err := store.add(folder, name); err != nil {
+			return nil, errors.Join(err, store.Close())
+		}
+	}
+	return store, nil
+}
+
+func (s *Store) add(folder Folder, name string) error {
+	f, err := openFile(folder, name)
+	if err == nil {
+		s.files = append(s.files, f)
+		maps.Copy(s.tensors, f.tensors)
+	}
+	return err
+}
+
+func lacking(path string) error {
+	return fmt.Errorf("%s lacks it: check that this is the right file, or %s", path, downloadAgain)
+}
+
+// Tensor implements Source.
+func (s *Store) Tensor(name string, _ []int) (Tensor, error) {
+	if tensor, ok := s.tensors[name]; ok {
+		return tensor, nil
+	}
+	if err := s.lost[name]; err != nil {
+		return Tensor{}, err
+	}
+	return Tensor{}, lacking(s.Path)
+}
+
+// Shape implements Source. It is empty, but not nil, for a tensor whose shard is lost.
+func (s *Store) Shape(name string) []int {
+	if tensor, ok := s.tensors[name]; ok || s.lost[name] == nil {
+		return tensor.Shape
+	}
+	return []int{}
+}
+
+// Metadata returns an entry of the first file's free text.
+func (s *Store) Metadata(key string) string { return s.files[0].metadata[key] }
+
+// Size counts what is mapped.
+func (s *Store) Size() (files, tensors int, bytes int64) {
+	for _, f := range s.files {
+		bytes += int64(len(f.data))
+	}
+	return len(s.files), len(s.tensors), bytes
+}
+
+// Identity is the same for copies of these files, and almost surely differs for other weights.
+func (s *Store) Identity() string { return s.digest(func(f *file) string { return f.identity }) }
+
+// Stamp implements Source.
+func (s *Store) Stamp() string {
+	return s.digest(func(f *file) string { return f.identity + f.modified })
+}
+
+func (s *Store) digest(of func(*file) string) string {
+	hash := sha256.New()
+	for _, f := range s.files {
+		hash.Write([]byte(of(f)))
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil)[:16])
+}
+
+// Close unmaps the files. No device may still be reading them.
+func (s *Store) Close() error {
+	var err error
+	for _, f := range s.files {
+		err = errors.Join(err, f.unmap())
+	}
+	return err
+}

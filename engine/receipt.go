@@ -1,0 +1,48 @@
+package engine
+
+import "github.com/h3studio/h3studio/kernels"
+
+// A Phase is one kind of work in a take.
+type Phase string
+
+// The phases, in the order in which they first run.
+const (
+	EncodingText   Phase = "text"
+	EncodingInputs Phase = "inputs"
+	Loading        Phase = "load"
+	Denoising      Phase = "denoise"
+	Previewing     Phase = "preview"
+	DecodingSound  Phase = "sound"
+	DecodingVideo  Phase = "video"
+)
+
+// Progress says how far a phase has come. Denoising counts steps.
+type Progress struct {
+	Phase Phase `json:"phase"`
+	Done  int   `json:"done"`
+	Total int   `json:"total"`
+	// Part is the share of the next unit that is done, where that is known.
+	Part float64 `json:"part,omitempty"`
+}
+
+// A Receipt says what really happened in a run, over all the sittings that its saved state has seen.
+type Receipt struct {
+	Model  string       `json:"model"`
+	Device kernels.Info `json:"device"`
+	// Steps were taken. Passes of them ran the DiT, and Stacks of those ran it to the last block.
+	Steps     int `json:"steps"`
+	Passes    int `json:"passes"`
+	Stacks    int `json:"stacks"`
+	BlocksRun int `json:"blocks_run"`
+	// ExactTiles of SparseTiles were computed in full by sparse attention.
+	ExactTiles  int64          `json:"exact_tiles,omitempty"`
+	SparseTiles int64          `json:"sparse_tiles,omitempty"`
+	Phases      map[Phase]Cost `json:"phases"`
+}
+
+// Cost is what a phase took. Work that a cache answered is not counted in Operations.
+type Cost struct {
+	Seconds    float64 `json:"seconds"`
+	PeakBytes  int64   `json:"peak_bytes"`
+	Operations float64 `json:"operations"` // in the measure of Plan.Operations
+}

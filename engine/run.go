@@ -1,0 +1,169 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/h3studio/h3studio/engine/internal/denoise"
+	"github.com/h3studio/h3studio/engine/internal/dit"
+	"github.com/h3studio/h3studio/engine/internal/nn"
+	"github.com/h3studio/h3studio/engine/internal/sampler"
+)
+
+// A Run is one request on its way from noise to a clip. After a Step has failed or been cancelled it
+// is only good for Close; a state saved earlier stays valid.
+type Run struct {
+	engine  *Engine
+	request *Request
+	recipe  Recipe // the request's, with the changes made since
+	report  func(Progress)
+	receipt Receipt
+
+	state sampler.State
+	cache denoise.Cache
+	// sequence is made for the first pass, so that a run that only decodes encodes nothing.
+	sequence *denoise.Sequence
+}
+
+// Position returns the steps done, and the steps in all.
+func (r *Run) Position() (done, total int) { return r.state.Done, r.recipe.finalSteps() }
+
+// Recipe returns the recipe that replays this run.
+func (r *Run) Recipe() Recipe {
+	recipe := r.recipe
+	recipe.Changes = slices.Clone(recipe.Changes)
+	return recipe
+}
+
+// Receipt returns what has happened so far.
+func (r *Run) Receipt() Receipt {
+	receipt := r.receipt
+	receipt.Steps, receipt.Phases = r.state.Done, maps.Clone(receipt.Phases)
+	return receipt
+}
+
+// Close gives back the run's memory on the device.
+func (r *Run) Close() {
+	r.cache.Clear(r.engine.device)
+	if r.sequence != nil {
+		r.sequence.Free(r.engine.device)
+		r.sequence = nil
+	}
+}
+
+// Step takes the next step.
+func (r *Run) Step(ctx context.Context) error {
+	done, total := r.Position()
+	if done == total {
+		return errors.New("all steps are done")
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if r.recipe.changesAfter(done) {
+		r.cache.Clear(r.engine.device)
+	}
+	step := r.recipe.step(r.engine.model.shifts, done)
+	if !sampler.NeedsPass(done, step.Schedule.Steps(), step.Speed.Reuse) {
+		r.state.Coast(step.Schedule)
+	} else if err := r.pass(ctx, step); err != nil {
+		return err
+	}
+	if r.state.Done == total {
+		r.Close()
+	}
+	r.report(Progress{Phase: Denoising, Done: r.state.Done, Total: total})
+	return nil
+}
+
+func (r *Run) pass(ctx context.Context, step denoise.Step) error {
+	if err := r.load(ctx, step); err != nil {
+		return err
+	}
+	return r.during(ctx, Denoising, func(runner nn.Runner) (float64, error) {
+		done, total := r.Position()
+		runner.Report = func(block, blocks int) {
+			r.report(Progress{Phase: Denoising, Done: done, Total: total, Part: float64(block) / float64(blocks)})
+		}
+		runner.Report(0, 1)
+		noisy := dit.Latents{Audio: r.state.Audio.Noisy, Video: r.state.Video.Noisy}
+		velocity, work, err := r.engine.denoiser.Pass(runner, r.sequence, step, noisy, &r.cache)
+		if err == nil {
+			r.state.Advance(step.Schedule, velocity.Video, velocity.Audio)
+			r.receipt.add(work)
+		}
+		return work.Operations, err
+	})
+}
+
+// load readies the engine's denoiser for a step, encoding the text and the inputs if it is the first.
+func (r *Run) load(ctx context.Context, step denoise.Step) error {
+	denoiser, layout := &r.engine.denoiser, r.request.layout
+	denoiser.Use(r.engine.device, r.request.partition.bound)
+	if r.sequence != nil && denoiser.Loaded(layout, step) {
+		return nil
+	}
+	var given givens
+	if r.sequence == nil {
+		if err := given.encode(ctx, r); err != nil {
+			return err
+		}
+	}
+	return r.during(ctx, Loading, func(runner nn.Runner) (operations float64, err error) {
+		if r.sequence == nil {
+			r.sequence = denoiser.NewSequence(runner, layout, given.text, given.conditions)
+		}
+		if !denoiser.Loaded(layout, step) {
+			operations = r.request.Operations[Loading]
+		}
+		return operations, denoiser.Load(runner, layout, step)
+	})
+}
+
+// during does the work of a phase, which returns its operations, and enters it in the receipt.
+func (r *Run) during(ctx context.Context, phase Phase, work func(nn.Runner) (float64, error)) error {
+	device, runner, start := r.engine.device, r.runner(ctx, phase), time.Now()
+	if phase != Denoising {
+		runner.Report(0, 1)
+	}
+	device.ResetUsage()
+	operations, err := work(runner)
+	// A failed device explains whatever else went wrong.
+	if failure := r.failure(); failure != nil {
+		return failure
+	}
+	if err == nil {
+		cost := r.receipt.Phases[phase]
+		r.receipt.Phases[phase] = Cost{
+			Seconds: cost.Seconds + time.Since(start).Seconds(), Operations: cost.Operations + operations,
+			PeakBytes: max(cost.PeakBytes, device.Usage().Peak),
+		}
+	}
+	return err
+}
+
+func (r *Run) runner(ctx context.Context, phase Phase) nn.Runner {
+	return nn.Runner{Device: r.engine.device, Keeper: r.engine.keeper, Context: ctx, Report: func(done, total int) {
+		r.report(Progress{Phase: phase, Done: done, Total: total})
+	}}
+}
+
+// failure waits for the device, and reports whether it has failed.
+func (r *Run) failure() error {
+	if err := r.engine.device.Sync(context.Background()); err != nil {
+		return fmt.Errorf("%w: %w", ErrDevice, err)
+	}
+	return nil
+}
+
+func (r *Receipt) add(work denoise.Work) {
+	r.Passes += work.Passes
+	r.Stacks += work.Stacks
+	r.BlocksRun += work.Blocks
+	r.ExactTiles += work.ExactTiles
+	r.SparseTiles += work.SparseTiles
+}

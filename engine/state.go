@@ -1,0 +1,202 @@
+package engine
+
+import (
+	"archive/zip"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+
+	"github.com/h3studio/h3studio/engine/internal/denoise"
+	"github.com/h3studio/h3studio/kernels"
+	"github.com/h3studio/h3studio/presets"
+)
+
+// A saved state is a zip archive, stored without compression: state.json, and little-endian arrays
+// whose names end in their format.
+const (
+	stateVersion = 1
+	stateHeading = "state.json"
+)
+
+type heading struct {
+	Version int           `json:"version"`
+	Done    int           `json:"done"`
+	Speed   presets.Speed `json:"speed"`
+	Changes []Change      `json:"changes,omitempty"`
+	Receipt Receipt       `json:"receipt"`
+	// DiT identifies the weights that the remaining steps need.
+	DiT    string             `json:"dit,omitempty"`
+	Sigmas map[string]float32 `json:"sigmas,omitempty"`
+	Streak denoise.Streak     `json:"streak"`
+}
+
+// An array is one of the sampler's, with its length and, for a velocity, its noise level.
+type array struct {
+	name   string
+	values *[]float32
+	length int
+	sigma  *float32
+}
+
+// arrays lists what a state holds at this point: velocities only while they may be reused.
+func (r *Run) arrays() (arrays []array) {
+	done, total := r.Position()
+	layout, c := r.request.layout, r.request.partition.config
+	for name, track := range r.state.Tracks() {
+		length := layout.Video.Cells() * c.VideoChannels
+		if track == &r.state.Audio {
+			length = 2 * layout.Audio * c.AudioChannels
+		}
+		if done > 0 {
+			arrays = append(arrays, array{name + ".clean", &track.Clean, length, nil})
+		}
+		if done < total {
+			arrays = append(arrays, array{name + ".noisy", &track.Noisy, length, nil})
+		}
+		if done < total && r.receipt.Passes > 0 {
+			arrays = append(arrays, array{name + ".latest", &track.Latest.Values, length, &track.Latest.Sigma})
+		}
+		if done < total && r.receipt.Passes > 1 {
+			arrays = append(arrays, array{name + ".previous", &track.Previous.Values, length, &track.Previous.Sigma})
+		}
+	}
+	return arrays
+}
+
+func (r *Run) cacheTensors() map[string]*kernels.Tensor {
+	return map[string]*kernels.Tensor{"cache.tail": &r.cache.Tail, "cache.lead": &r.cache.Lead}
+}
+
+// Save writes all that Resume needs, beside the request, to continue to the same bytes.
+func (r *Run) Save(w io.Writer) error {
+	h := heading{
+		Version: stateVersion, Done: r.state.Done, Speed: r.recipe.Speed, Changes: r.recipe.Changes,
+		Receipt: r.Receipt(), Sigmas: map[string]float32{}, Streak: r.cache.Streak,
+	}
+	if done, total := r.Position(); done < total {
+		h.DiT = r.request.partition.from.Identity()
+	}
+	archive := zip.NewWriter(w)
+	var err error
+	add := func(name string, data []byte) {
+		var entry io.Writer
+		if err == nil {
+			entry, err = archive.CreateHeader(&zip.FileHeader{Name: name})
+		}
+		if err == nil {
+			_, err = entry.Write(data)
+		}
+	}
+	for _, a := range r.arrays() {
+		if add(a.name+".F32", kernels.F32.Encode(*a.values)); a.sigma != nil {
+			h.Sigmas[a.name] = *a.sigma
+		}
+	}
+	for name, tensor := range r.cacheTensors() {
+		if !tensor.IsZero() {
+			add(fmt.Sprint(name, ".", tensor.Format), tensor.Format.Encode(kernels.Download(r.engine.device, *tensor)))
+		}
+	}
+	if failure := r.failure(); failure != nil {
+		return failure
+	}
+	text, unwritable := json.Marshal(h)
+	add(stateHeading, text)
+	return errors.Join(unwritable, err, archive.Close())
+}
+
+// Resume continues a run of this request from its saved state, with the changes made to it.
+func (e *Engine) Resume(request *Request, state io.Reader, report func(Progress)) (*Run, error) {
+	archive, h, err := openState(state)
+	if err != nil {
+		return nil, err
+	}
+	r := e.newRun(request, report)
+	r.recipe.Speed, r.recipe.Changes, r.state.Done, r.cache.Streak = h.Speed, h.Changes, h.Done, h.Streak
+	r.receipt = h.Receipt
+	if done, total := r.Position(); done < 0 || done > total {
+		return nil, damaged(fmt.Errorf("it is at step %d of %d", done, total))
+	} else if done < total {
+		if err := r.checkWeights(); err != nil {
+			return nil, err
+		}
+		if h.DiT != request.partition.from.Identity() {
+			return nil, fmt.Errorf("the take began with another DiT than the one in %s: put that one back, or start the take again", request.partition.path())
+		}
+	}
+	if err := r.restore(archive, h); err != nil {
+		r.Close()
+		return nil, damaged(err)
+	}
+	return r, nil
+}
+
+func openState(state io.Reader) (*zip.Reader, heading, error) {
+	h := heading{Receipt: Receipt{Phases: map[Phase]Cost{}}}
+	data, err := io.ReadAll(state)
+	if err != nil {
+		return nil, h, fmt.Errorf("reading the saved state: %w", err)
+	}
+	archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
+	if err == nil {
+		data, err = fs.ReadFile(archive, stateHeading)
+	}
+	if err == nil {
+		err = json.Unmarshal(data, &h)
+	}
+	if h.Version > stateVersion {
+		return nil, h, fmt.Errorf("the saved state is of version %d, and this h3studio reads up to %d: update h3studio", h.Version, stateVersion)
+	}
+	if err != nil {
+		return nil, h, damaged(err)
+	}
+	return archive, h, nil
+}
+
+func (r *Run) restore(archive *zip.Reader, h heading) (err error) {
+	for _, a := range r.arrays() {
+		if *a.values, err = readArray(archive, a.name, a.length); err != nil {
+			return err
+		}
+		if a.sigma != nil {
+			*a.sigma = h.Sigmas[a.name]
+		}
+	}
+	layout, width := r.request.layout, r.request.partition.config.Hidden
+	for name, tensor := range r.cacheTensors() {
+		values, err := readArray(archive, name, (layout.Length()-layout.Given())*width)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		r.engine.keeper.Reserve(4 * int64(len(values)))
+		*tensor = kernels.Upload(r.engine.device, values, width, kernels.BF16)
+	}
+	return nil
+}
+
+func readArray(archive *zip.Reader, name string, length int) ([]float32, error) {
+	format := kernels.F32
+	data, err := fs.ReadFile(archive, name+".F32")
+	if errors.Is(err, fs.ErrNotExist) {
+		format = kernels.BF16
+		data, err = fs.ReadFile(archive, name+".BF16")
+	}
+	if err != nil {
+		return nil, err
+	}
+	if len(data) != length*format.Size() {
+		return nil, fmt.Errorf("%s has %d values, and this recipe needs %d", name, len(data)/format.Size(), length)
+	}
+	values := make([]float32, length)
+	format.Decode(values, data)
+	return values, nil
+}
+
+func damaged(cause error) error {
+	return fmt.Errorf("the saved state is damaged, or belongs to another recipe (%w): start the take again from its recipe", cause)
+}
