@@ -17,6 +17,9 @@ type Step struct {
 	Index    int
 	Schedule sampler.Schedule
 	Speed    presets.Speed
+	// SparseEase lowers the threshold of sparse attention. Benchmarks use it to make random weights
+	// compute as many tiles as trained ones do.
+	SparseEase float32
 }
 
 func (s Step) last() bool { return s.Index == s.Schedule.Steps()-1 }
@@ -75,7 +78,7 @@ func (s Step) sparse(rows int) bool {
 // pattern is the attention of a block on so many rows.
 func (s Step) pattern(block, depth, prefix, rows int) kernels.Pattern {
 	if s.sparse(rows) && block >= max(scaled(2, depth), 1) {
-		return kernels.Sparse{Prefix: prefix, Threshold: sparseThreshold[s.Speed.SparseAttention]}
+		return kernels.Sparse{Prefix: prefix, Threshold: sparseThreshold[s.Speed.SparseAttention] - s.SparseEase}
 	}
 	return kernels.Everything{}
 }

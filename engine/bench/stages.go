@@ -1,0 +1,176 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/h3studio/h3studio/engine/internal/denoise"
+	"github.com/h3studio/h3studio/engine/internal/dit"
+	"github.com/h3studio/h3studio/engine/internal/latent"
+	"github.com/h3studio/h3studio/engine/internal/nn"
+	"github.com/h3studio/h3studio/engine/internal/sampler"
+	"github.com/h3studio/h3studio/engine/internal/text"
+	"github.com/h3studio/h3studio/engine/internal/weights"
+	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/kernels"
+	"github.com/h3studio/h3studio/presets"
+)
+
+// A bench is the model on one device.
+type bench struct {
+	nn.Runner
+	model    model
+	denoiser denoise.Denoiser
+	report   func(Result)
+	// eases has what the sparse threshold must be lowered by, at each length that has been run.
+	eases map[int]float32
+}
+
+func newBench(ctx context.Context, m model, d kernels.Device, ssdStreaming bool, report func(Result)) *bench {
+	return &bench{Runner: nn.Runner{Device: d, Keeper: weights.NewKeeper(d, ssdStreaming), Context: ctx}, model: m, report: report, eases: map[int]float32{}}
+}
+
+func (b *bench) close() error {
+	b.denoiser.Free(b)
+	b.Keeper.Close()
+	return b.Close()
+}
+
+const (
+	passes = 4
+	// sparseStep is one of the two steps in four that attend sparsely.
+	sparseStep = 1
+	// leastExactShare is what is reported for the released weights.
+	leastExactShare = 0.2
+)
+
+var schedule = sampler.NewSchedule(sampler.Shifts{Video: 12, Audio: 3}, passes)
+
+func (b *bench) step(mode string, layout dit.Layout, index int) denoise.Step {
+	step := denoise.Step{Index: index, Schedule: schedule, SparseEase: b.eases[layout.Length()]}
+	if mode == sparseMode {
+		step.Speed.SparseAttention = presets.Maximum
+	}
+	return step
+}
+
+func noise(layout dit.Layout) dit.Latents {
+	c, source := dit.Released(), sampler.NewNoise(1)
+	return dit.Latents{
+		Video: latent.Video{Shape: layout.Video, Values: source.Normal(c.VideoChannels * layout.Video.Cells())}.Patches(),
+		Audio: source.Normal(2 * layout.Audio * c.AudioChannels),
+	}
+}
+
+// load returns a sequence with a random prompt, and loads the DiT for it.
+func (b *bench) load(layout dit.Layout) (*denoise.Sequence, error) {
+	b.denoiser.Use(b, b.model.dit())
+	sequence := b.denoiser.NewSequence(b.Runner, layout, sampler.NewNoise(2).Normal(len(layout.Text)*b.denoiser.Hidden), nil)
+	return sequence, b.denoiser.Load(b.Runner, layout, denoise.Step{Schedule: schedule})
+}
+
+func (b *bench) pass(sequence *denoise.Sequence, step denoise.Step, noisy dit.Latents, result *Result) (dit.Latents, error) {
+	velocity, work, err := b.denoiser.Pass(b.Runner, sequence, step, noisy, &denoise.Cache{})
+	if work.SparseTiles > 0 {
+		result.ExactShare, result.ThresholdLowered = float64(work.ExactTiles)/float64(work.SparseTiles), step.SparseEase
+	}
+	return velocity, err
+}
+
+// warm runs a pass, and more if sparse attention needs a lower threshold to be fairly loaded.
+func (b *bench) warm(mode string, layout dit.Layout, sequence *denoise.Sequence) error {
+	for noisy := noise(layout); ; {
+		var trial Result
+		if _, err := b.pass(sequence, b.step(mode, layout, sparseStep), noisy, &trial); err != nil || trial.ExactShare == 0 || trial.ExactShare >= leastExactShare {
+			return err
+		}
+		// The share rises by about a quarter of what the threshold falls.
+		b.eases[layout.Length()] += float32(0.02 + 4*(leastExactShare-trial.ExactShare))
+	}
+}
+
+// timePass times one pass, from latents on the host to velocities on the host.
+func (b *bench) timePass(mode string, rows int) error {
+	if mode == sparseMode && rows < denoise.SparseRows {
+		return nil
+	}
+	layout, result := layoutOf(rows), Result{Stage: "dit", Mode: mode, Rows: rows}
+	sequence, err := b.load(layout)
+	defer sequence.Free(b)
+	if err != nil {
+		return err
+	}
+	if err := b.warm(mode, layout, sequence); err != nil {
+		return err
+	}
+	noisy := noise(layout)
+	return b.measure(&result, func() error {
+		_, err := b.pass(sequence, b.step(mode, layout, sparseStep), noisy, &result)
+		return err
+	})
+}
+
+func (b *bench) decode(shape latent.Shape, rows []float32, frames int) error {
+	return b.model.video().Decode(b.Runner, latent.FromPatches(shape, rows), 0, 0, frames, func(*media.Picture) error { return nil })
+}
+
+// timeDecoder times latents to 8-bit frames on the host.
+func (b *bench) timeDecoder(c clip) error {
+	layout := c.layout()
+	rows := noise(layout).Video
+	if err := b.decode(layout.Video, rows, 1); err != nil {
+		return err
+	}
+	return b.measure(&Result{Stage: "vae", Mode: string(b.Info().Precision), Clip: c.String()}, func() error { return b.decode(layout.Video, rows, c.frames) })
+}
+
+// timeClip times an encoded prompt to frames and sound, with the weights loaded.
+func (b *bench) timeClip(mode string, c clip) error {
+	layout, result := c.layout(), Result{Stage: "clip", Mode: mode, Clip: c.String(), Passes: passes}
+	if mode == sparseMode && layout.Length() < denoise.SparseRows {
+		return nil
+	}
+	sequence, err := b.load(layout)
+	defer sequence.Free(b)
+	if err != nil {
+		return err
+	}
+	finish := func(clean dit.Latents, frames int) error {
+		_, err := b.model.audio().Decode(b.Runner, clean.Audio)
+		return cmp.Or(err, b.decode(layout.Video, clean.Video, frames))
+	}
+	if err := cmp.Or(b.warm(mode, layout, sequence), finish(noise(layout), 1)); err != nil {
+		return err
+	}
+	return b.measure(&result, func() error {
+		start := noise(layout)
+		state := sampler.State{Video: sampler.Track{Noisy: start.Video}, Audio: sampler.Track{Noisy: start.Audio}}
+		for index := range passes {
+			velocity, err := b.pass(sequence, b.step(mode, layout, index), dit.Latents{Video: state.Video.Noisy, Audio: state.Audio.Noisy}, &result)
+			if err != nil {
+				return err
+			}
+			state.Advance(schedule, velocity.Video, velocity.Audio)
+		}
+		return finish(dit.Latents{Video: state.Video.Clean, Audio: state.Audio.Clean}, c.frames)
+	})
+}
+
+// timeText times what a new prompt adds: the text encoder, streamed from host memory, and the refiner.
+func (b *bench) timeText() error {
+	prompt := text.Presentation{Tokens: make([]text.Token, promptTokens)}
+	for i := range prompt.Tokens {
+		prompt.Tokens[i] = text.Token{ID: int32(i), Position: [3]int{i, i, i}}
+	}
+	encode := func() error {
+		encoded, err := b.model.text().Encode(b.Runner, prompt, nil)
+		if err == nil {
+			b.model.dit().Refine(b.Runner, encoded)
+		}
+		return err
+	}
+	if err := encode(); err != nil {
+		return err
+	}
+	return b.measure(&Result{Stage: "text", Mode: string(b.Info().Precision), Rows: promptTokens}, encode)
+}
