@@ -3,9 +3,11 @@
 package prompt
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // A Clip is what a prompt is written for.
@@ -171,4 +173,10 @@ func Marks(text string) []Mark {
 		}
 	}
 	return marks
+}
+
+// Story returns what a prompt tells, without its other fields or the head of its first shot.
+func Story(text string) string {
+	story := strings.TrimSpace(timeline(text).in(text))
+	return strings.TrimSpace(strings.TrimPrefix(cmp.Or(story, text), "[Shot 1]"))
 }

@@ -58,12 +58,17 @@ func Matching(entries []Entry, typed string) []Entry {
 	return slices.Concat(exact, starting, holding)
 }
 
-// Expand makes a typed path absolute, reading a leading ~ as the home folder.
-func Expand(path string) string {
+// ExpandHome reads a leading ~ as the home folder.
+func ExpandHome(path string) string {
 	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(path, "~/")) {
-		path = home + path[1:]
+		return home + path[1:]
 	}
-	if absolute, err := filepath.Abs(path); err == nil {
+	return path
+}
+
+// Expand makes a typed path absolute.
+func Expand(path string) string {
+	if absolute, err := filepath.Abs(ExpandHome(path)); err == nil {
 		return absolute
 	}
 	return path

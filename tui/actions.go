@@ -1,0 +1,234 @@
+package tui
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"charm.land/bubbles/v2/key"
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/h3studio/h3studio/session"
+)
+
+// An action is something that a key does. The hints, the help and the palette all come from these.
+type action struct {
+	key.Binding
+	about string
+	run   func() tea.Cmd
+}
+
+// act makes an action for keys parted by spaces. With a hint, it shows in the footer.
+func act(keys, hint, about string, run func() tea.Cmd) action {
+	names := strings.Fields(keys)
+	return action{key.NewBinding(key.WithKeys(names...), key.WithHelp(names[0], hint)), about, run}
+}
+
+// only turns an action off unless a condition holds.
+func (a action) only(condition bool) action {
+	a.SetEnabled(a.Enabled() && condition)
+	return a
+}
+
+func onlyIf(condition bool, actions []action) []action {
+	for i := range actions {
+		actions[i] = actions[i].only(condition)
+	}
+	return actions
+}
+
+func (a action) shownAs(keys string) action {
+	a.SetHelp(keys, a.Help().Desc)
+	return a
+}
+
+// do makes something that needs no command into the body of an action.
+func do(change func()) func() tea.Cmd {
+	return func() tea.Cmd {
+		change()
+		return nil
+	}
+}
+
+// A name is a key by its name.
+type name string
+
+func (n name) String() string { return string(n) }
+
+// actions lists what keys do now, the most particular first.
+func (m *model) actions() []action {
+	var own []action
+	switch m.focus {
+	case inPrompt:
+		own = m.promptActions()
+	case inInputs:
+		own = m.inputActions()
+	case inSettings:
+		own = m.settingsActions()
+	case inViewer:
+		own = slices.Concat(m.loupeActions(), m.takeActions(), m.playbackActions(), m.viewerActions())
+	case inTakes:
+		own = slices.Concat(m.takeActions(), m.historyActions(), m.playbackActions())
+	case inComparison:
+		return slices.Concat(m.loupeActions(), m.comparisonActions(), m.playbackActions(), m.generalActions())
+	}
+	if m.focus == inPrompt {
+		return slices.Concat(own, m.runningActions(), m.composeActions(), m.generalActions())
+	}
+	return slices.Concat(own, m.generalActions(), m.runningActions(), m.composeActions())
+}
+
+func (m *model) actionFor(pressed interface{ String() string }) (action, bool) {
+	for _, a := range m.actions() {
+		if key.Matches(pressed, a.Binding) {
+			return a, true
+		}
+	}
+	return action{}, false
+}
+
+// press acts on a key for the mouse. It waits a turn, until the click has moved the focus.
+func (m *model) press(key string) tea.Cmd {
+	return func() tea.Msg {
+		return sequel(func() tea.Cmd {
+			if code, named := map[string]rune{"enter": tea.KeyEnter, "esc": tea.KeyEscape, "tab": tea.KeyTab}[key]; named {
+				return m.key(tea.KeyPressMsg{Code: code})
+			}
+			if a, found := m.actionFor(name(key)); found && m.dialog == nil {
+				return a.run()
+			}
+			return nil
+		})
+	}
+}
+
+func (m *model) hints() []hint {
+	if m.focus == inPrompt && len(m.prompt.completion.Choices) > 0 {
+		return []hint{{"tab", "complete"}, {"↑↓", "choose"}, {"esc", "dismiss"}}
+	}
+	var hints []hint
+	for _, a := range m.actions() {
+		taken := slices.ContainsFunc(hints, func(h hint) bool { return h.key == a.Help().Key })
+		if a.Enabled() && a.Help().Desc != "" && !taken {
+			hints = append(hints, hint{a.Help().Key, a.Help().Desc})
+		}
+	}
+	return append(hints, hint{"f1", "help"})
+}
+
+func (m *model) runningActions() []action {
+	running, busy := m.takes.running()
+	chosen, _ := m.takes.chosen()
+	live := running
+	if chosen.Status == session.Paused || chosen.Status == session.Queued {
+		live = chosen
+	}
+	return []action{
+		act("ctrl+c", "cancel", "Cancel the running take; with none, or pressed twice, quit", func() tea.Cmd {
+			m.interrupted = time.Now()
+			return tea.Batch(m.tell(func() error { return m.session.Cancel(m.ctx, running.ID) }), m.say("Cancelled take %s. Ctrl+c again quits.", running.ID))
+		}).only(busy && time.Since(m.interrupted) > time.Second),
+		act("ctrl+l", when(busy, "tweak live"), "Change the running or paused take from its next step", do(func() { m.tweakLive(live) })).only(live.ID != ""),
+		act("ctrl+v", when(m.focus == inPrompt && chosen.Status == session.Paused, "choose and commit"), "Go to the viewer", do(func() { m.goTo(inViewer) })).only(chosen.ID != ""),
+	}
+}
+
+func (m *model) generalActions() []action {
+	typing := m.focus == inPrompt
+	_, busy := m.takes.running()
+	plain := func(keys, whenNotTyping string) string { return keys + when(!typing, " "+whenNotTyping) }
+	return []action{
+		act("tab", "next pane", "Go to the next pane", do(func() { m.cycleFocus(1) })).only(m.screen != compareScreen),
+		act("shift+tab", "", "Go to the pane before", do(func() { m.cycleFocus(-1) })).only(m.screen != compareScreen),
+		act("esc", "prompt", "Go back to the prompt", do(func() { m.goTo(inPrompt) })).only(!typing),
+		act(plain("ctrl+p", ":"), "commands", "Open the command palette", do(func() { m.openPalette("") })),
+		act("!", "", "Type one of h3.c's commands", do(func() { m.openPalette("!") })).only(!typing),
+		act(plain("f1", "?"), "", "Show the help", do(m.showHelp)),
+		act("f2", "", "Go to the studio", do(func() { m.goTo(inPrompt) })),
+		act("f3", "", "Go to the takes", do(func() {
+			m.goTo(inTakes)
+			m.screen = takesScreen
+		})),
+		act("f4", "", "Compare presets side by side", m.openComparison),
+		act(plain("ctrl+q", "q"), "", "Quit; unfinished takes go on at the next start", func() tea.Cmd { return tea.Quit }),
+		act("ctrl+c", "", "", func() tea.Cmd { return tea.Quit }).only(!busy || time.Since(m.interrupted) <= time.Second),
+	}
+}
+
+// listActions move a cursor. They need no place in the help.
+func listActions(move func(by int)) []action {
+	by := func(keys string, rows int) action { return act(keys, "", "", do(func() { move(rows) })) }
+	return []action{by("up k", -1), by("down j", 1), by("pgup", -8), by("pgdown", 8)}
+}
+
+type section struct {
+	title   string
+	actions []action
+	// local actions make sense only in their pane.
+	local bool
+}
+
+func (m *model) sections() []section {
+	return []section{
+		{"Starting takes and writing", slices.Concat(m.composeActions(), m.runningActions()), false},
+		{"Anywhere", m.generalActions(), false},
+		{"In the prompt", m.promptActions(), true},
+		{"In the inputs", m.inputActions(), true},
+		{"In the settings", m.settingsActions(), true},
+		{"On a take, in the viewer or the list", m.takeActions(), false},
+		{"Watching", slices.Concat(m.playbackActions(), m.loupeActions(), m.viewerActions()), true},
+		{"In the list of takes", m.historyActions(), true},
+		{"Comparing", m.comparisonActions(), true},
+	}
+}
+
+func (m *model) showHelp() {
+	t, page := m.theme, newPage("Help")
+	for _, s := range m.sections() {
+		page.add(t.accent.bold().of(s.title + "\n"))
+		for _, a := range s.actions {
+			page.facts(t, a.Help().Key, a.about)
+		}
+		page.add(t.text.of("\n"))
+	}
+	page.add(t.accent.bold().of("Commands, in the palette or the prompt\n"))
+	for _, b := range m.bangs() {
+		page.facts(t, "!"+b.name, b.about)
+	}
+	page.add(t.text.of("\n"), t.accent.bold().of("This terminal\n"))
+	page.facts(t, "Pictures", m.canvas.Support.Protocol.String()+". "+pictureAdvice(m.canvas.Sharp()))
+	m.dialog = page
+}
+
+func pictureAdvice(sharp bool) string {
+	return "--image-protocol chooses another way." + when(!sharp, " kitty, Ghostty, iTerm2, WezTerm and sixel terminals show real pixels; under tmux, run: tmux set -g allow-passthrough on")
+}
+
+func (m *model) openPalette(typed string) {
+	choices := []choice{{"Start a take", "enter", func() tea.Cmd { return m.start(0, 1) }}}
+	available := m.actions()
+	for _, s := range m.sections() {
+		if !s.local {
+			available = append(available, s.actions...)
+		}
+	}
+	for _, a := range available {
+		listed := slices.ContainsFunc(choices, func(c choice) bool { return c.text == a.about })
+		if a.Enabled() && a.about != "" && !listed {
+			choices = append(choices, choice{a.about, a.Help().Key, a.run})
+		}
+	}
+	for _, c := range m.settings.controls() {
+		choices = append(choices, choice{"Set " + strings.ToLower(c.label), c.get(m.tuned()), func() tea.Cmd { return m.askSetting(c, "") }})
+	}
+	for _, preset := range m.desk.library {
+		choices = append(choices, choice{"Use the preset " + preset.Name, cmp.Or(preset.About, "your own"), func() tea.Cmd {
+			return m.tune(func(d *desk) error { return presetControl().set(d, preset.Name) })
+		}})
+	}
+	palette := newMenu("Commands", "", choices...)
+	palette.special = m.bangChoices
+	palette.paste(typed)
+	m.dialog = palette
+}

@@ -1,0 +1,224 @@
+package tui
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/h3studio/h3studio/internal/spelling"
+	"github.com/h3studio/h3studio/session"
+	"github.com/h3studio/h3studio/tui/internal/files"
+)
+
+// A bang is one of the ! commands of h3.c's interactive mode, or one in their manner.
+type bang struct {
+	name, about string
+	run         func(argument string) (tea.Cmd, error)
+}
+
+func (m *model) bang(text string) (tea.Cmd, error) {
+	word, argument, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(text), "!"), " ")
+	var names []string
+	for _, b := range m.bangs() {
+		if names = append(names, b.name); strings.EqualFold(b.name, word) {
+			return b.run(strings.TrimSpace(argument))
+		}
+	}
+	return nil, fmt.Errorf("there is no command !%s%s; !help lists them", word, spelling.Hint(word, names))
+}
+
+// bangChoices answers what is typed in the palette, if it starts with !.
+func (m *model) bangChoices(typed string) []choice {
+	if !strings.HasPrefix(typed, "!") {
+		return nil
+	}
+	offer := func(text, about string) choice {
+		return choice{text, about, func() tea.Cmd {
+			cmd, err := m.bang(text)
+			if err != nil {
+				return refuse("%w", err)
+			}
+			return cmd
+		}}
+	}
+	var choices []choice
+	word, argument, _ := strings.Cut(typed[1:], " ")
+	for _, b := range m.bangs() {
+		if strings.EqualFold(b.name, word) {
+			choices = slices.Insert(choices, 0, offer(typed, b.about))
+		} else if argument == "" && strings.HasPrefix(b.name, strings.ToLower(word)) {
+			choices = append(choices, offer("!"+b.name, b.about))
+		}
+	}
+	if choices == nil {
+		return []choice{offer(typed, "")}
+	}
+	return choices
+}
+
+func (m *model) bangs() []bang {
+	plain := func(run func() tea.Cmd) func(string) (tea.Cmd, error) {
+		return func(string) (tea.Cmd, error) { return run(), nil }
+	}
+	atStart := func(flag string) func(string) (tea.Cmd, error) {
+		return func(string) (tea.Cmd, error) {
+			return nil, fmt.Errorf("that is fixed while the model is loaded: start the studio with %s", flag)
+		}
+	}
+	quit := plain(func() tea.Cmd { return tea.Quit })
+	return slices.Concat(m.settingBangs(), m.inputBangs(), []bang{
+		{"again", "Run the last prompt again with the settings as they are", m.again},
+		{"save", "Save a copy of the newest clip: [PATH]", m.saveNewest},
+		{"output", "Copy every finished clip into a folder: DIR or clear", m.setOutput},
+		m.switchBang("open", "Open every finished clip in a player", &m.preferences.open, false),
+		m.switchBang("show", "Show the pictures of takes", &m.shelf.hidden, true),
+		m.switchBang("bell", "Ring the bell when a long take ends", &m.preferences.quiet, true),
+		{"zoom", "Set how far z enlarges: N", m.setZoom},
+		{"ssd-streaming", "Chosen at the start, by --ssd-streaming", atStart("--ssd-streaming")},
+		{"int8-row-fc2", "Chosen at the start, by --precision 8bit", atStart("--precision 8bit")},
+		{"status", "List the settings", plain(do(m.showStatus))},
+		{"help", "Show the help", plain(do(m.showHelp))},
+		{"quit", "Quit", quit}, {"exit", "Quit", quit},
+	})
+}
+
+func (m *model) settingBangs() []bang {
+	frames := lengthControl()
+	frames.key, frames.help = "frames", "The length in frames, rounded up to 17n + 5."
+	frames.set = func(d *desk, text string) error { return lengthControl().set(d, text+"f") }
+	var bangs []bang
+	for _, c := range slices.Insert(slices.Clone(allControls), 2, frames) {
+		bangs = append(bangs, bang{c.key, c.help, func(value string) (tea.Cmd, error) {
+			value = cmp.Or(value, map[string]string{"on": "off", "off": when(c.toggles(), "on")}[c.get(&m.desk)])
+			if value != "" {
+				if err := c.set(&m.desk, value); err != nil {
+					return nil, err
+				}
+			}
+			return m.say("%s: %s", c.label, c.describe(&m.desk)), nil
+		}})
+	}
+	return bangs
+}
+
+func (m *model) inputBangs() []bang {
+	frame := func(name string, s slot) bang {
+		return bang{name, "Set the " + strings.ToLower(s.String()) + ": PATH or clear", func(path string) (tea.Cmd, error) {
+			if strings.EqualFold(path, "clear") {
+				m.removeInput(s)
+			} else if path != "" {
+				return m.useTyped(s, path), nil
+			}
+			return m.say("%s: %s", s, cmp.Or(m.desk.path(s), "none")), nil
+		}}
+	}
+	return []bang{
+		frame("first", firstFrame), frame("last", lastFrame),
+		{"ref-image", "Add a reference: PATH", func(path string) (tea.Cmd, error) {
+			if path == "" {
+				return nil, errors.New("name a file: !ref-image PATH")
+			}
+			return m.useTyped(newReference, path), nil
+		}},
+		{"refs", "List the references with their labels, or clear them", m.listReferences},
+		{"ref-remove", "Remove a reference: N", func(text string) (tea.Cmd, error) {
+			n, err := strconv.Atoi(text)
+			if count := len(m.desk.Recipe.References); err != nil || n < 1 || n > count {
+				return nil, fmt.Errorf("give the number of one of the %d references: !ref-remove N", count)
+			}
+			m.removeInput(slot(n - 1))
+			return m.say("Removed reference %d.", n), nil
+		}},
+	}
+}
+
+// useTyped uses a path as it is typed or, failing that, as a terminal quotes a dropped file.
+func (m *model) useTyped(s slot, text string) tea.Cmd {
+	return later(func() ([]string, error) { return append(files.Dropped(text), files.Expand(text)), nil },
+		func(paths []string) tea.Cmd { return m.use(s, paths[0]) })
+}
+
+func (m *model) listReferences(argument string) (tea.Cmd, error) {
+	switch {
+	case strings.EqualFold(argument, "clear"):
+		m.changeInputs(func(r *session.Recipe) { r.References = nil })
+	case argument != "":
+		return nil, errors.New("!refs lists the references, and !refs clear removes them")
+	}
+	if len(m.desk.Recipe.References) == 0 {
+		return m.say("There are no references."), nil
+	}
+	page := newPage("References")
+	for i, ref := range m.desk.Recipe.References {
+		page.facts(m.theme, slot(i).String(), strings.Join(append(m.desk.labelsOf(slot(i)), ref.Path), " "))
+	}
+	m.dialog = page
+	return nil, nil
+}
+
+// switchBang turns something on or off. An inverted flag is true for off.
+func (m *model) switchBang(name, about string, flag *bool, inverted bool) bang {
+	return bang{name, about + ": on or off", func(value string) (tea.Cmd, error) {
+		on, known := map[string]bool{"": *flag == inverted, "on": true, "1": true, "off": false, "0": false}[strings.ToLower(value)]
+		if !known {
+			return nil, fmt.Errorf("!%s takes on or off, not %q", name, value)
+		}
+		*flag = on != inverted
+		return m.say("%s: %s", about, when(on, "on")+when(!on, "off")), nil
+	}}
+}
+
+func (m *model) again(string) (tea.Cmd, error) {
+	for _, take := range m.takes.takes {
+		if take.Status != session.Failed {
+			m.prompt.editor.SetText(take.Recipe.Prompt)
+			return m.start(0, 1), nil
+		}
+	}
+	return nil, errors.New("there is no take to run again yet")
+}
+
+func (m *model) saveNewest(path string) (tea.Cmd, error) {
+	for _, take := range m.takes.takes {
+		if take.Status == session.Done {
+			return m.export(take, path), nil
+		}
+	}
+	return nil, errors.New("there is no finished clip to save yet")
+}
+
+func (m *model) setOutput(dir string) (tea.Cmd, error) {
+	if strings.EqualFold(dir, "clear") {
+		m.preferences.output = ""
+	} else if dir != "" {
+		m.preferences.output = files.Expand(dir)
+	}
+	return m.say("Finished clips go to the history%s.", when(m.preferences.output != "", ", and to "+m.preferences.output)), nil
+}
+
+func (m *model) setZoom(text string) (tea.Cmd, error) {
+	n, err := strconv.Atoi(text)
+	if err != nil || n < 1 || n > closestZoom {
+		return nil, fmt.Errorf("give a whole number from 1 to %d: !zoom N", closestZoom)
+	}
+	m.viewer.loupe.zoom = n - 1
+	return m.say("z enlarges %s.", m.viewer.loupe.ratio()), nil
+}
+
+func (m *model) showStatus() {
+	page := newPage("The next take")
+	page.facts(m.theme, "Model", dotted(m.info.Model.Name, m.info.Setup.Model.Dir), "Device", m.info.Device)
+	for _, c := range allControls {
+		page.facts(m.theme, c.label, c.describe(&m.desk))
+	}
+	for _, s := range m.desk.inputs() {
+		page.facts(m.theme, s.String(), m.desk.path(s))
+	}
+	page.facts(m.theme, "Cautions", strings.Join(m.desk.cautions(), "\n"))
+	m.dialog = page
+}

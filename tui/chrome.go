@@ -1,0 +1,142 @@
+package tui
+
+import (
+	"fmt"
+	"image"
+	"strings"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/h3studio/h3studio/session"
+	"github.com/h3studio/h3studio/tui/internal/canvas"
+)
+
+const demoNote = "This is the demo model, not MiniMax-H3. Get the real one with: h3studio pull"
+
+// A notice is a message in the footer. It goes after a while or, if it is an error, at a key.
+type notice struct {
+	text  string
+	bad   bool
+	shown time.Time
+}
+
+func (n *notice) keyPressed() {
+	if time.Since(n.shown) > 1500*time.Millisecond {
+		*n = notice{}
+	}
+}
+
+func (m *model) say(format string, args ...any) tea.Cmd {
+	said := notice{text: fmt.Sprintf(format, args...), shown: time.Now()}
+	m.notice = said
+	return after(8*time.Second, func() tea.Cmd {
+		if m.notice == said {
+			m.notice = notice{}
+		}
+		return nil
+	})
+}
+
+// complain shows an error in the footer, or on a page if it would not fit there.
+func (m *model) complain(err error) {
+	m.notice = notice{text: err.Error(), bad: true, shown: time.Now()}
+	if m.size.X > 0 && len(canvas.Wrap(err.Error(), m.size.X-2)) > 2 && m.dialog == nil {
+		m.notice, m.dialog = notice{}, newPage("That did not work", m.theme.text.of(err.Error()))
+	}
+}
+
+func refuse(format string, args ...any) tea.Cmd {
+	return func() tea.Msg { return failure{fmt.Errorf(format, args...)} }
+}
+
+func (m *model) drawHeader(p pen, row image.Rectangle) {
+	row = p.Text(row, p.badge.of(" h3studio "), p.text.of(" "))
+	for i, name := range []string{"Studio", "Takes", "Compare"} {
+		key, style := fmt.Sprintf("f%d", i+2), p.soft
+		if screen(i) == m.screen {
+			style = p.accent.bold()
+		}
+		tab := row
+		row = p.Text(row, p.faint.of(" "+key+" "), style.of(name+" "))
+		tab.Max.X = row.Min.X
+		p.OnClick(tab, p.presses(key))
+	}
+	name := p.soft.of(m.info.Model.Name)
+	if m.info.Model.Demo {
+		name = p.warning.of("demo model")
+	}
+	spans := []canvas.Span{name, p.faint.of(when(m.info.Device != "", " · "+m.info.Device))}
+	if row = canvas.Pad(row, 1, 0); canvas.Width(spans...) > row.Dx() {
+		spans = spans[:1]
+	}
+	p.TextRight(row, spans...)
+}
+
+func (m *model) drawFooter(p pen, box image.Rectangle) {
+	status := m.status(p.theme)
+	urgent := m.notice.text != "" || m.desk.problem != nil && m.focus == inInputs
+	if canvas.Width(status) > box.Dx() && urgent {
+		p.Paragraph(box, status)
+		return
+	}
+	p.Text(box, status)
+	hints := m.hints()
+	if m.dialog != nil {
+		hints = m.dialog.hints()
+	}
+	drawHints(p, canvas.Row(box, 1), hints)
+}
+
+// status is what most deserves the line above the hints.
+func (m *model) status(t theme) canvas.Span {
+	switch {
+	case m.notice.bad:
+		return t.bad.of(m.notice.text)
+	case m.notice.text != "":
+		return t.good.of(m.notice.text)
+	case m.dialog != nil:
+		return t.text.of("")
+	case m.desk.problem != nil && m.focus < inViewer:
+		return t.bad.of(m.desk.problem.Error())
+	case len(m.desk.cautions()) > 0 && (m.focus == inInputs || m.focus == inSettings):
+		return t.warning.of(m.desk.cautions()[0])
+	case m.focus == inSettings:
+		return t.soft.of(m.settings.control().help)
+	}
+	return t.faint.of(when(m.info.Model.Demo, demoNote))
+}
+
+// A hint names a key in the footer.
+type hint struct{ key, does string }
+
+// drawHints draws the hints that fit, keeping room for the last.
+func drawHints(p pen, row image.Rectangle, hints []hint) {
+	spans := func(h hint) []canvas.Span { return []canvas.Span{p.soft.bold().of(h.key), p.faint.of(" " + h.does)} }
+	for i, h := range hints {
+		if last := len(hints) - 1; i < last && canvas.Width(append(spans(h), spans(hints[last])...)...)+2 > row.Dx() {
+			continue
+		}
+		var box image.Rectangle
+		box, row = canvas.Left(row, canvas.Width(spans(h)...)+2)
+		p.Text(box, spans(h)...)
+		p.OnClick(box, p.presses(h.key))
+	}
+}
+
+func drawWelcome(p pen, box image.Rectangle, info session.Info) {
+	lines := []canvas.Span{
+		p.text.bold().of("Write a prompt and press enter."),
+		p.soft.of("The clip takes shape here, step by step."),
+	}
+	if info.Model.Demo {
+		lines = append(lines, p.text.of(""), p.warning.of("This is a small demo model."),
+			p.soft.of("It draws a glowing orb over sea, hills, dunes or mountains, with a tune. For the real MiniMax-H3, run: h3studio pull"))
+	}
+	for _, note := range info.Notes {
+		if !strings.Contains(note, "demo") {
+			lines = append(lines, p.text.of(""), p.faint.of(note))
+		}
+	}
+	p.Placard(p.pane(box, "Viewer"), lines...)
+}

@@ -1,0 +1,231 @@
+package tui
+
+import (
+	"errors"
+	"fmt"
+	"image"
+	"math/rand/v2"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/h3studio/h3studio/presets"
+	"github.com/h3studio/h3studio/session"
+	"github.com/h3studio/h3studio/tui/internal/canvas"
+	"github.com/h3studio/h3studio/tui/internal/files"
+)
+
+const mostSeeds = 3
+
+// contenders are the presets, and the desk's own settings if no preset has them.
+func (d *desk) contenders() presets.Library {
+	if d.presetOf(d.Recipe.Speed) != "" {
+		return d.library
+	}
+	own := presets.Preset{Name: "custom", About: differences(d.Recipe.Speed, presets.Speed{}), Speed: d.Recipe.Speed}
+	return append(slices.Clone(d.library), own)
+}
+
+func (c *comparisonPane) drawSetUp(p pen, box image.Rectangle, d *desk) {
+	contenders := d.contenders()
+	box = canvas.Centre(box, 100, len(contenders)+9)
+	story := gist(d.Recipe.Prompt)
+	p.Text(box, p.text.bold().of("One recipe under several presets, each measured against a baseline."))
+	p.Text(canvas.Row(box, 1), p.soft.of(when(story == "", "The prompt is empty: write one in the studio first.")+story))
+	p.Text(canvas.Row(box, 2), p.faint.of(fmt.Sprintf("%dx%d · %d frames · %s from %d", d.width(), d.height(), d.frames(), count(c.seeds, "seed"), d.Recipe.Seed)))
+	_, box = canvas.Top(box, 4)
+	foot, box := canvas.Bottom(box, 3)
+	for i, row := range c.list.Rows(p.Canvas, box, len(contenders), 1, p.presses("space")) {
+		preset := contenders[i]
+		if i == c.list.Index {
+			p.mark(row)
+		}
+		place, tick := slices.Index(c.entered, preset.Name), p.faint.of("[ ] ")
+		if place >= 0 {
+			tick = p.good.of("[x] ")
+		}
+		row = p.TextRight(row, p.accent.of(when(place == 0, " baseline")))
+		p.Text(row, tick, p.text.of(fmt.Sprintf("%-12s", preset.Name+" ")), p.faint.of(preset.About))
+	}
+	_, foot = canvas.Top(foot, 1)
+	if c.problem != nil {
+		p.Paragraph(foot, p.bad.of(c.problem.Error()))
+	} else if len(c.quote.Entries) > 0 {
+		p.Paragraph(foot, p.text.of("About "+roughly(c.quote.SecondsLeft)+" in all, with a second seed of the baseline as a yardstick. Takes already made are not run again."))
+	}
+}
+
+func (m *model) contest() (session.Contest, error) {
+	contest := session.Contest{Recipe: m.recipeToPlan(), Seeds: m.comparison.seeds}
+	for _, name := range m.comparison.entered {
+		if preset, err := m.desk.contenders().Find(name); err == nil {
+			contest.Presets = append(contest.Presets, preset)
+		}
+	}
+	if len(contest.Presets) < 2 {
+		return contest, errors.New("tick at least two presets with space")
+	}
+	return contest, nil
+}
+
+func (m *model) openComparison() tea.Cmd {
+	m.goTo(inComparison)
+	if m.comparison.entered == nil {
+		m.comparison.entered = []string{"default", "fast", "draft"}
+	}
+	return m.planContest()
+}
+
+func (m *model) planContest() tea.Cmd {
+	if m.screen != compareScreen || !m.comparison.settingUp() {
+		return nil
+	}
+	return m.chores.pricing.run(planDelay, func(done sequel) tea.Cmd {
+		contest, err := m.contest()
+		return attempt(func() (session.Comparison, error) {
+			if err != nil {
+				return session.Comparison{}, err
+			}
+			return m.session.PlanComparison(m.ctx, contest)
+		}, func(quote session.Comparison, err error) tea.Cmd {
+			m.comparison.quote, m.comparison.problem = quote, err
+			return done()
+		})
+	})
+}
+
+func (m *model) runContest() tea.Cmd {
+	contest, err := m.contest()
+	if strings.TrimSpace(m.desk.Recipe.Prompt) == "" {
+		err = errors.New("write a prompt first: esc goes to it")
+	}
+	if err != nil {
+		return refuse("%w", err)
+	}
+	return m.chores.inTurn(later(func() (session.Comparison, error) { return m.session.Compare(m.ctx, contest) }, m.showComparison))
+}
+
+func (m *model) showComparison(result session.Comparison) tea.Cmd {
+	c := &m.comparison
+	*c = comparisonPane{entered: c.entered, seeds: c.seeds, result: result, list: canvas.List{Index: 1}}
+	m.viewer.loupe.on = false
+	m.playhead.play(0)
+	return m.measure()
+}
+
+// measure asks for the figures of the comparison on screen.
+func (m *model) measure() tea.Cmd {
+	return m.chores.measuring.run(0, func(done sequel) tea.Cmd {
+		id := m.comparison.result.ID
+		if id == "" {
+			return done()
+		}
+		return attempt(func() (session.Comparison, error) { return m.session.Comparison(m.ctx, id) }, func(result session.Comparison, err error) tea.Cmd {
+			if err != nil {
+				m.complain(err)
+			} else if id == m.comparison.result.ID {
+				m.comparison.result = result
+				for _, take := range m.takes.takes { // events are newer
+					m.comparison.put(take)
+				}
+			}
+			return done()
+		})
+	})
+}
+
+func (m *model) comparisonActions() []action {
+	earlier := act("r", when(m.comparison.settingUp(), "earlier"), "Reopen an earlier comparison", m.offerComparisons)
+	return slices.Concat(m.setUpActions(), m.resultActions(), []action{earlier})
+}
+
+func (m *model) setUpActions() []action {
+	c, contenders := &m.comparison, m.desk.contenders()
+	name := contenders[min(c.list.Index, len(contenders)-1)].Name
+	change := func(change func()) func() tea.Cmd {
+		return func() tea.Cmd {
+			change()
+			return m.planContest()
+		}
+	}
+	others := slices.DeleteFunc(slices.Clone(c.entered), func(other string) bool { return other == name })
+	return onlyIf(c.settingUp(), append(listActions(func(by int) { c.list.Move(by, len(contenders)) }),
+		act("enter", "run", "Run the comparison", m.runContest),
+		act("space x", "tick", "Put a preset in the comparison, or take it out", change(func() {
+			if len(others) == len(c.entered) {
+				others = append(others, name)
+			}
+			c.entered = others
+		})),
+		act("b", "baseline", "Make a preset the baseline", change(func() { c.entered = append([]string{name}, others...) })),
+		act("s", "seeds", "Run one, two or three seeds", change(func() { c.seeds = c.seeds%mostSeeds + 1 })),
+	))
+}
+
+func (m *model) resultActions() []action {
+	c := &m.comparison
+	chosen := func() presets.Preset {
+		entry, _ := c.entry(c.list.Index)
+		return entry.Preset
+	}
+	return onlyIf(!c.settingUp(), append(listActions(func(by int) { c.list.Move(by, len(c.result.Entries)) }),
+		act("f", "flip", "Flip between a preset and the baseline", do(func() { c.contrast, c.baselineUp = flipped, c.contrast == flipped && !c.baselineUp })),
+		act("d", "difference", "Show the difference from the baseline", do(func() { c.contrast = subtracted })).only(c.contrast != subtracted),
+		act("g d esc", "side by side", "Show all side by side", do(func() { c.contrast = sideBySide })).only(c.contrast != sideBySide),
+		act("a", "listen", "Listen to the preset that shows", func() tea.Cmd { return m.playSound(c.take(c.showing())) }),
+		act("enter", "keep", "Keep the winner: use it, and save it by name", func() tea.Cmd { return m.keepWinner(chosen()) }),
+		act("z", "1:1", "Enlarge all 1:1", do(func() { m.projector().toggleLoupe() })),
+		act("n", "new", "Set up another comparison", func() tea.Cmd {
+			*c = comparisonPane{entered: c.entered, seeds: c.seeds}
+			return m.planContest()
+		}),
+		act("w", "export", "Export the table, a sheet and a side-by-side clip", do(m.askComparisonExport)),
+		act("s", "next seed", "Show the next seed", do(func() { c.seed++ })).only(c.result.Contest.Seeds > 1),
+		act("b", "blind", "Hide the names and shuffle the presets, or show them", do(func() {
+			if c.blind == nil {
+				c.blind = rand.Perm(len(c.result.Entries))
+			} else {
+				c.list.Index, c.blind = c.blind[c.list.Index], nil
+			}
+		})),
+	))
+}
+
+func (m *model) keepWinner(winner presets.Preset) tea.Cmd {
+	m.dialog = newMenu("Keep "+winner.Name, "",
+		choice{"Save it under a name of my own, and use it", "", func() tea.Cmd { return m.askPresetName(winner.Speed) }},
+		choice{"Use it for the next take", "", func() tea.Cmd {
+			m.desk.Preset, m.desk.Recipe.Speed, m.desk.Recipe.Changes = winner.Name, winner.Speed, nil
+			return m.say("The next take uses %s.", winner.Name)
+		}})
+	return nil
+}
+
+func (m *model) askComparisonExport() {
+	id := m.comparison.result.ID
+	m.dialog = newQuestion("Export the comparison", "A folder for the table, a sheet of frames and a labelled side-by-side clip.", "comparison-"+id, func(dir string) (tea.Cmd, error) {
+		return later(func() ([]string, error) { return m.session.ExportComparison(m.ctx, id, files.Expand(dir)) }, func(paths []string) tea.Cmd {
+			var choices []choice
+			for _, path := range paths {
+				choices = append(choices, choice{"Open " + filepath.Base(path), "", func() tea.Cmd { return m.openFile(path, filepath.Base(path)) }})
+			}
+			m.dialog = newMenu("Exported", "The files are in "+dir+".", choices...)
+			return nil
+		}), nil
+	})
+}
+
+func (m *model) offerComparisons() tea.Cmd {
+	return later(func() ([]string, error) { return m.session.Comparisons(m.ctx) }, func(ids []string) tea.Cmd {
+		var choices []choice
+		for _, id := range ids {
+			choices = append(choices, choice{"Comparison " + id, "", func() tea.Cmd {
+				return later(func() (session.Comparison, error) { return m.session.Comparison(m.ctx, id) }, m.showComparison)
+			}})
+		}
+		m.dialog = newMenu("Earlier comparisons", when(len(ids) == 0, "Every comparison that you run is kept here."), choices...)
+		return nil
+	})
+}

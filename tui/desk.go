@@ -1,0 +1,219 @@
+package tui
+
+import (
+	"cmp"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/h3studio/h3studio/presets"
+	"github.com/h3studio/h3studio/session"
+	"github.com/h3studio/h3studio/session/prompt"
+)
+
+// A desk is the next take as it is being composed, and what the session says of it.
+type desk struct {
+	session.Order
+	randomSeed bool
+	// proposed is the canvas last taken from a first frame, which another may replace.
+	proposed [2]int
+
+	about   session.About
+	library presets.Library
+	wording prompt.Wording
+
+	// plan is the newest that worked, and problem says why the recipe has none, if so.
+	plan    session.Plan
+	problem error
+	// mute holds the videos found to have no soundtrack.
+	mute map[string]bool
+}
+
+func (d *desk) width() int  { return cmp.Or(d.Recipe.Width, d.about.Width) }
+func (d *desk) height() int { return cmp.Or(d.Recipe.Height, d.about.Height) }
+func (d *desk) frames() int { return session.RoundFrames(cmp.Or(d.Recipe.Frames, d.about.Frames)) }
+func (d *desk) steps() int  { return cmp.Or(d.Recipe.Steps, d.about.Steps) }
+
+// draftSteps is where a draft pauses: by default after a fifth of the steps, and never at the end.
+func (d *desk) draftSteps() int {
+	return max(1, min(cmp.Or(d.PauseAfter, max(2, d.steps()/5)), d.steps()-1))
+}
+
+func (d *desk) huntSeeds() int { return cmp.Or(d.Seeds, 4) }
+
+func (d *desk) rollSeed() { d.Recipe.Seed = rand.Uint64N(1e6) }
+
+// presetOf names a preset that has just these settings, if there is one.
+func (d *desk) presetOf(speed presets.Speed) string {
+	name := ""
+	speed.Steps = cmp.Or(speed.Steps, d.about.Steps)
+	for _, preset := range d.library {
+		preset.Steps = cmp.Or(preset.Steps, d.about.Steps)
+		if preset.Speed == speed && (name == "" || preset.Name == d.Preset) {
+			name = preset.Name
+		}
+	}
+	return name
+}
+
+// order returns the recipe as an order of its own, sharing nothing with the desk.
+func (d *desk) order() session.Order {
+	return session.Order{Recipe: d.Recipe.WithPaths(func(path string) string { return path }), Preset: d.presetOf(d.Recipe.Speed)}
+}
+
+// accept takes in a plan, and what it found out about references that a recipe file left open.
+func (d *desk) accept(plan session.Plan) {
+	d.plan = plan
+	for i, ref := range plan.Recipe.References {
+		if i < len(d.Recipe.References) && d.Recipe.References[i].Path == ref.Path {
+			d.Recipe.References[i].Type = ref.Type
+		}
+		if ref.Type == session.Video && !ref.Silent && ref.Audio == "" {
+			d.mute[ref.Path] = len(plan.Inputs[i].Labels) == 1
+		}
+	}
+}
+
+// cautions are what the user should know of a recipe that can run.
+func (d *desk) cautions() []string {
+	cautions := slices.Clone(d.plan.Warnings)
+	if estimate := d.plan.Estimate; estimate.Capacity > 0 && estimate.Bytes > estimate.Capacity {
+		cautions = append(cautions, fmt.Sprintf("it needs %s and the device has %s: weights will be streamed, or it may not fit",
+			memory(estimate.Bytes), memory(estimate.Capacity)))
+	}
+	return cautions
+}
+
+// A slot is a place for an input: the index of a reference, or one of these.
+type slot int
+
+const (
+	firstFrame slot = iota - 3
+	lastFrame
+	newReference
+)
+
+func (d *desk) slots() []slot {
+	slots := []slot{firstFrame, lastFrame}
+	if len(d.Recipe.References) > 0 && !d.anchored() {
+		slots = nil
+	}
+	for i := range d.Recipe.References {
+		slots = append(slots, slot(i))
+	}
+	return append(slots, newReference)
+}
+
+// inputs lists the slots that hold a file.
+func (d *desk) inputs() []slot {
+	return slices.DeleteFunc(d.slots(), func(s slot) bool { return d.path(s) == "" })
+}
+
+func (d *desk) anchored() bool { return d.Recipe.FirstFrame != "" || d.Recipe.LastFrame != "" }
+
+func (d *desk) path(s slot) string {
+	switch s {
+	case firstFrame:
+		return d.Recipe.FirstFrame
+	case lastFrame:
+		return d.Recipe.LastFrame
+	case newReference:
+		return ""
+	}
+	return d.Recipe.References[s].Path
+}
+
+// fit returns how a frame fills the canvas. Unless told, the first is stretched and the last cropped.
+func (d *desk) fit(s slot) session.Fit {
+	if s == firstFrame {
+		return session.Fit{Mode: cmp.Or(d.Recipe.FirstFit.Mode, session.Stretch), Shift: d.Recipe.FirstFit.Shift}
+	}
+	return session.Fit{Mode: cmp.Or(d.Recipe.LastFit.Mode, session.Crop), Shift: d.Recipe.LastFit.Shift}
+}
+
+// planned returns a slot's input as the model gets it, once the plan has caught up.
+func (d *desk) planned(s slot) (session.Input, bool) {
+	i := slices.Index(d.inputs(), s)
+	if i < 0 || i >= len(d.plan.Inputs) || d.plan.Inputs[i].Path != d.path(s) {
+		return session.Input{}, false
+	}
+	return d.plan.Inputs[i], true
+}
+
+// A label is what the prompt calls an input, or the soundtrack of one.
+type label struct {
+	slot       slot
+	kind, text string
+}
+
+func (d *desk) labels() []label {
+	var labels []label
+	counts := map[string]int{}
+	add := func(s slot, kind string) {
+		counts[kind]++
+		labels = append(labels, label{s, kind, fmt.Sprintf("<%s %d>", kind, counts[kind])})
+	}
+	for _, s := range d.inputs() {
+		if s < 0 {
+			add(s, "Picture")
+			continue
+		}
+		switch ref := d.Recipe.References[s]; ref.Type {
+		case session.Image:
+			add(s, "Picture")
+		case session.Audio:
+			add(s, "Audio")
+		case session.Video:
+			if add(s, "Video"); ref.Audio != "" || !ref.Silent && !d.mute[ref.Path] {
+				add(s, "Audio")
+			}
+		}
+	}
+	return labels
+}
+
+func (d *desk) labelsOf(s slot) []string {
+	var texts []string
+	for _, l := range d.labels() {
+		if l.slot == s {
+			texts = append(texts, l.text)
+		}
+	}
+	return texts
+}
+
+// clip is what the prompt is written for.
+func (d *desk) clip() prompt.Clip {
+	clip := prompt.Clip{Seconds: clipSeconds(d.frames()), First: d.Recipe.FirstFrame != "", Last: d.Recipe.LastFrame != ""}
+	for _, l := range d.labels() {
+		if l.slot >= 0 {
+			clip.References = append(clip.References, l.text)
+		}
+	}
+	return clip
+}
+
+// changeInputs makes a change, and returns what has become of each label, for prompt.Renumber.
+func (d *desk) changeInputs(change func(r *session.Recipe)) map[string]string {
+	type owner struct{ path, kind string }
+	owners := func() (labels []label, of []owner) {
+		for _, l := range d.labels() {
+			labels, of = append(labels, l), append(of, owner{d.path(l.slot), l.kind})
+		}
+		return labels, of
+	}
+	before, oldOwners := owners()
+	d.Recipe.References = slices.Clone(d.Recipe.References)
+	change(&d.Recipe)
+	now, newOwners := owners()
+
+	moved := map[string]string{}
+	for i, old := range before {
+		if j := slices.Index(newOwners, oldOwners[i]); j >= 0 {
+			moved[old.text], newOwners[j] = now[j].text, owner{}
+		} else if len(now) < len(before) {
+			moved[old.text] = "" // a file that was replaced passes on its label
+		}
+	}
+	return moved
+}

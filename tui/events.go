@@ -1,0 +1,120 @@
+package tui
+
+import (
+	"slices"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/h3studio/h3studio/session"
+)
+
+const (
+	// eventPause lets the session merge a take's events, so that quick steps cannot swamp the link.
+	eventPause = 40 * time.Millisecond
+	// bellAfter is how long a take must have run for its end to be worth a bell, in seconds.
+	bellAfter = 20
+)
+
+func (m *model) listen() tea.Cmd {
+	return func() tea.Msg {
+		event, open := <-m.events
+		if !open {
+			return tea.Quit()
+		}
+		return sequel(func() tea.Cmd {
+			if event.Take.Status == session.Running {
+				return tea.Batch(m.hear(event), after(eventPause, m.listen))
+			}
+			return tea.Batch(m.hear(event), m.listen())
+		})
+	}
+}
+
+func (m *model) hear(event session.Event) tea.Cmd {
+	switch event.Kind {
+	case session.TakeChanged:
+		return m.takeChanged(event.Take)
+	case session.TakeDeleted:
+		m.takes.remove(event.Take.ID)
+	case session.QueueChanged:
+		return m.loadQueue()
+	case session.InfoChanged:
+		m.info = m.session.Info()
+		return m.replan()
+	case session.Noted:
+		return m.say("%s", event.Note)
+	}
+	return nil
+}
+
+func (m *model) takeChanged(take session.Take) tea.Cmd {
+	before, _ := m.takes.find(take.ID)
+	m.takes.put(take)
+	compared := m.comparison.put(take)
+	if take.Status == before.Status || take.Status.Active() {
+		return nil
+	}
+	cmds := []tea.Cmd{m.replan()}
+	if compared {
+		cmds = append(cmds, m.measure())
+	}
+	if take.Status != session.Cancelled && take.Receipt.Seconds > bellAfter && !m.preferences.quiet {
+		cmds = append(cmds, tea.Raw("\a"))
+	}
+	if m.settings.live == take.ID && take.Status != session.Paused {
+		m.goTo(inViewer) // so that keys meant for this take do not change the next
+	}
+	switch take.Status {
+	case session.Failed:
+		cmds = append(cmds, refuse("Take %s failed: %s", take.ID, take.Error))
+	case session.Done:
+		if m.preferences.output != "" {
+			cmds = append(cmds, m.export(take, m.preferences.output+"/"))
+		}
+		if m.preferences.open {
+			cmds = append(cmds, m.openInPlayer(take))
+		}
+	}
+	return tea.Batch(cmds...)
+}
+
+// loadTakes reads the history. What events have said of a take meanwhile is newer, and stays.
+func (m *model) loadTakes() tea.Cmd {
+	filter := m.takes.filter
+	return tea.Batch(m.loadQueue(), later(func() ([]session.Take, error) { return m.session.Takes(m.ctx, filter) }, func(takes []session.Take) tea.Cmd {
+		if filter != m.takes.filter {
+			return nil
+		}
+		for i, take := range takes {
+			if known, found := m.takes.find(take.ID); found {
+				takes[i] = known
+			}
+		}
+		for _, known := range m.takes.takes {
+			listed := func(take session.Take) bool { return take.ID == known.ID }
+			if (known.Status == session.Running || filter == session.Filter{}) && !slices.ContainsFunc(takes, listed) {
+				takes = append(takes, known)
+			}
+		}
+		m.takes.rearrange(func() { m.takes.takes = takes })
+		return nil
+	}))
+}
+
+func (m *model) loadQueue() tea.Cmd {
+	return m.chores.listing.run(0, func(done sequel) tea.Cmd {
+		return attempt(func() ([]session.Take, error) { return m.session.Queued(m.ctx) }, func(queued []session.Take, err error) tea.Cmd {
+			if err != nil {
+				m.complain(err)
+			}
+			m.takes.rearrange(func() {
+				m.takes.queue = nil
+				for _, take := range queued {
+					m.takes.queue = append(m.takes.queue, take.ID)
+				}
+			})
+			return done()
+		})
+	})
+}

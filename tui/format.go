@@ -1,0 +1,85 @@
+package tui
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/h3studio/h3studio/presets"
+	"github.com/h3studio/h3studio/session"
+	"github.com/h3studio/h3studio/session/prompt"
+)
+
+func duration(seconds float64) string {
+	switch whole := int(math.Round(seconds)); {
+	case seconds < 0.995:
+		return fmt.Sprintf("%.2f s", seconds)
+	case seconds < 9.95:
+		return fmt.Sprintf("%.1f s", seconds)
+	case whole < 60:
+		return fmt.Sprintf("%d s", whole)
+	case whole < 3600:
+		return fmt.Sprintf("%d min %d s", whole/60, whole%60)
+	default:
+		return fmt.Sprintf("%d h %d min", whole/3600, whole/60%60)
+	}
+}
+
+// roughly gives an estimate no more digits than it deserves.
+func roughly(seconds float64) string {
+	switch minutes := int(math.Round(seconds / 60)); {
+	case seconds < 99.5:
+		return fmt.Sprintf("%.0f s", max(1, seconds))
+	case minutes < 100:
+		return fmt.Sprintf("%d min", minutes)
+	}
+	return fmt.Sprintf("%.1f h", seconds/3600)
+}
+
+func memory(bytes int64) string {
+	if bytes < 1<<30 {
+		return fmt.Sprintf("%d MiB", (bytes+1<<20-1)>>20)
+	}
+	return fmt.Sprintf("%.1f GiB", float64(bytes)/(1<<30))
+}
+
+func clipSeconds(frames int) float64 { return float64(frames) / session.FPS }
+
+func count(n int, noun string) string {
+	switch {
+	case n == 1:
+		return "1 " + noun
+	case strings.HasSuffix(noun, "s"):
+		noun += "e"
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// dotted joins the parts that are not empty.
+func dotted(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " · ")
+}
+
+// when returns text if a condition holds.
+func when(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
+}
+
+// differences lists the settings of speed that are not those of base.
+func differences(speed, base presets.Speed) string {
+	var parts []string
+	for _, setting := range speed.Differences(base) {
+		parts = append(parts, setting.Key+" "+setting.Get(speed))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// gist is the start of what a prompt tells, on one line.
+func gist(text string) string {
+	story := prompt.Story(text)
+	return strings.Join(strings.Fields(strings.ToValidUTF8(story[:min(len(story), 600)], "")), " ")
+}

@@ -1,0 +1,147 @@
+package tui
+
+import (
+	"fmt"
+	"image"
+	"path/filepath"
+	"strings"
+
+	"github.com/h3studio/h3studio/session"
+	"github.com/h3studio/h3studio/session/prompt"
+	"github.com/h3studio/h3studio/tui/internal/canvas"
+)
+
+// inputsPane lists the frames and references of the next take.
+type inputsPane struct {
+	list canvas.List
+	// fresh inputs show in the viewer until the user starts a take or turns to one.
+	fresh bool
+	// folder is where the browser last was.
+	folder string
+}
+
+func (in *inputsPane) chosen(d *desk) slot {
+	slots := d.slots()
+	return slots[min(in.list.Index, len(slots)-1)]
+}
+
+func (s slot) String() string {
+	switch s {
+	case firstFrame:
+		return "First frame"
+	case lastFrame:
+		return "Last frame"
+	case newReference:
+		return "Reference"
+	}
+	return fmt.Sprint("Reference ", int(s)+1)
+}
+
+func (in *inputsPane) draw(p pen, box image.Rectangle, d *desk) {
+	inside, slots, height := p.pane(box, "Inputs"), d.slots(), 1
+	if len(d.inputs()) > 0 && inside.Dy() >= 3*thumbnailRows {
+		height = thumbnailRows
+	}
+	for i, row := range in.list.Rows(p.Canvas, inside, len(slots), height, p.presses("enter")) {
+		s := slots[i]
+		if i == in.list.Index && p.focused {
+			p.mark(row)
+		}
+		name, file := p.soft.of(fmt.Sprintf("%-13s", s)), p.text.of(filepath.Base(d.path(s)))
+		switch {
+		case d.path(s) == "":
+			p.Text(row, name, p.faint.of(when(s == newReference, "add one")+when(s != newReference, "none")))
+		case height == 1 && s >= 0:
+			p.Text(row, p.label(d, s), p.text.of(" "), file)
+		case height == 1:
+			p.Text(p.TextRight(row, p.faint.of(" "+string(d.fit(s).Mode))), name, file)
+		default:
+			thumbnail, row := canvas.Left(row, 10)
+			_, row = canvas.Left(row, 1)
+			if picture := fitted(p, d, s); picture != nil {
+				p.Picture(thumbnail, picture)
+			}
+			p.Text(row, p.label(d, s), p.text.of(" "), file)
+			p.Text(canvas.Row(row, 1), p.soft.of(treatment(d, s)))
+			p.Text(canvas.Row(row, 2), p.faint.of(cost(d, s)))
+		}
+	}
+	p.scrollHints(inside, &in.list, len(slots), height)
+	p.footnote(box, p.faint.of(limits(d, inside.Dx())))
+}
+
+func (p pen) label(d *desk, s slot) canvas.Span {
+	return p.markup[prompt.Label].of(strings.Join(d.labelsOf(s), " "))
+}
+
+// fitted returns an input as the model gets it or, while the recipe has no plan, as it is.
+func fitted(p pen, d *desk, s slot) image.Image {
+	if input, planned := d.planned(s); planned {
+		return p.shelf.input(s, input).at(0)
+	}
+	if d.problem != nil {
+		return p.shelf.file(d.path(s)).at(0)
+	}
+	return nil
+}
+
+// treatment says what is done to an input on its way to the model.
+func treatment(d *desk, s slot) string {
+	if s < 0 {
+		fit := d.fit(s)
+		return dotted(s.String(), string(fit.Mode), when(fit.Shift != 0 && fit.Mode != session.Stretch, fmt.Sprintf("moved %+.0f%%", 100*fit.Shift)))
+	}
+	ref := d.Recipe.References[s]
+	return dotted(string(ref.Type), when(ref.Type == session.Video && len(d.labelsOf(s)) == 1, "no sound"),
+		when(ref.Audio != "", "sound from "+filepath.Base(ref.Audio)),
+		when(ref.Start+ref.Seconds > 0, fmt.Sprintf("from %g s", ref.Start)+when(ref.Seconds > 0, fmt.Sprintf(" to %g s", ref.Start+ref.Seconds))))
+}
+
+// cost gives an input's tokens, and their share of the denoising time.
+func cost(d *desk, s slot) string {
+	input, planned := d.planned(s)
+	if !planned {
+		return ""
+	}
+	seconds := d.plan.Estimate.Phases[session.Denoising] * float64(input.Rows) / float64(max(1, d.plan.Rows))
+	return dotted(when(input.Width > 0, fmt.Sprintf("%dx%d", input.Width, input.Height)), count(input.Rows, "token"), when(seconds >= 0.5, "+"+roughly(seconds)))
+}
+
+// limits counts the references against what H3 takes.
+func limits(d *desk, width int) string {
+	if len(d.Recipe.References) == 0 {
+		return ""
+	}
+	counts := map[string]int{}
+	for _, l := range d.labels() {
+		counts[l.kind]++
+	}
+	format := "%d/9 pictures · %d/3 videos · %d/3 sounds"
+	if width < len(format) {
+		format = "%d/9 pic · %d/3 vid · %d/3 snd"
+	}
+	return fmt.Sprintf(format, counts["Picture"], counts["Video"], counts["Audio"])
+}
+
+// drawFitted shows the inputs large, in the viewer's place.
+func (in *inputsPane) drawFitted(p pen, box image.Rectangle, d *desk) {
+	const captionRows = 3
+	title, shape := "As the model gets them", image.Pt(d.width(), d.height())
+	if d.problem != nil {
+		title = "Inputs"
+	}
+	inside, slots := p.pane(box, title), d.inputs()
+	if chosen := in.chosen(d); len(slots) > 2 && inside.Dy() < 30 {
+		slots = []slot{max(0, chosen)}
+	}
+	for i, tile := range tiles(p, inside, len(slots), shape, captionRows) {
+		s := slots[i]
+		caption, screen := canvas.Bottom(tile, captionRows)
+		if picture := fitted(p, d, s); picture != nil {
+			p.Picture(screen, picture)
+		}
+		p.TextCentre(caption, p.label(d, s))
+		p.TextCentre(canvas.Row(caption, 1), p.soft.of(treatment(d, s)))
+		p.TextCentre(canvas.Row(caption, 2), p.faint.of(cost(d, s)))
+	}
+}

@@ -1,0 +1,63 @@
+// Package player hands clips and sounds to the programs that play them.
+package player
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+)
+
+// Listen plays a sound until it ends or ctx does, with the first player that works.
+func Listen(ctx context.Context, path string) error {
+	return play(ctx, path, "afplay", "pw-play", "paplay", "aplay -q", "mpv --no-video", "ffplay -nodisp -autoexit")
+}
+
+// Open shows a clip in a window, which may outlive the studio.
+func Open(path string) error {
+	if runtime.GOOS == "darwin" {
+		return play(context.Background(), path, "open")
+	}
+	if os.Getenv("DISPLAY") == "" && os.Getenv("WAYLAND_DISPLAY") == "" {
+		return fmt.Errorf("there is no display to open a player on; the clip is %s", path)
+	}
+	return play(context.Background(), path, "mpv --loop", "xdg-open", "ffplay -loop 0")
+}
+
+func play(ctx context.Context, path string, players ...string) error {
+	var names, failed []string
+	for _, player := range players {
+		words := strings.Fields(player)
+		err := exec.CommandContext(ctx, words[0], append(words[1:], path)...).Run()
+		if err == nil || ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if names = append(names, words[0]); !errors.Is(err, exec.ErrNotFound) {
+			failed = append(failed, words[0])
+		}
+	}
+	if len(failed) > 0 {
+		return fmt.Errorf("%s could not play %s", strings.Join(failed, " and "), path)
+	}
+	return fmt.Errorf("install one of %s to play %s", strings.Join(names, ", "), path)
+}
+
+// OverSSH returns the command that fetches a file as name and plays it on the machine that the user
+// is sitting at, or false if that is this machine.
+func OverSSH(path, name string) (string, bool) {
+	connection := strings.Fields(os.Getenv("SSH_CONNECTION"))
+	if len(connection) != 4 {
+		return "", false
+	}
+	host, port := connection[2], connection[3]
+	if user := os.Getenv("USER"); user != "" {
+		host = user + "@" + host
+	}
+	fetch := shellquote.Join("ssh", "-p", port, host, shellquote.Join("cat", path))
+	return fmt.Sprintf("%s > %s && ffplay -autoexit %[2]s", fetch, shellquote.Join(name)), true
+}

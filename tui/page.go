@@ -1,0 +1,101 @@
+package tui
+
+import (
+	"fmt"
+	"image"
+	"slices"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/h3studio/h3studio/tui/internal/canvas"
+)
+
+// A page is a dialog with text to read.
+type page struct {
+	title string
+	parts []part
+	top   int
+	// rows are the parts wrapped to width.
+	rows  []line
+	width int
+}
+
+// A part is running text, or with a name a fact, whose text wraps beside that.
+type part struct {
+	name  canvas.Span
+	spans []canvas.Span
+}
+
+const nameWidth = 18
+
+func newPage(title string, spans ...canvas.Span) *page {
+	g := &page{title: title}
+	g.add(spans...)
+	return g
+}
+
+func (g *page) add(spans ...canvas.Span) {
+	if last := len(g.parts) - 1; last >= 0 && g.parts[last].name.Text == "" {
+		g.parts[last].spans = append(g.parts[last].spans, spans...)
+	} else if len(spans) > 0 {
+		g.parts = append(g.parts, part{spans: spans})
+	}
+}
+
+// facts adds pairs of a name and a value, leaving out those without a value.
+func (g *page) facts(t theme, pairs ...string) {
+	for pair := range slices.Chunk(pairs, 2) {
+		if pair[1] != "" {
+			g.parts = append(g.parts, part{t.cool.of(fmt.Sprintf("%-*s", nameWidth, pair[0])), line{t.text.of(pair[1])}})
+		}
+	}
+}
+
+func (pt part) wrap(width int) []line {
+	var all strings.Builder
+	for _, span := range pt.spans {
+		all.WriteString(span.Text)
+	}
+	var rows []line
+	text, name := strings.TrimSuffix(all.String(), "\n"), pt.name
+	spans, start := pt.spans, 0 // start is where the first of spans begins in text
+	for _, row := range canvas.Wrap(text, width-canvas.Width(name)-1) {
+		cut := line{name}
+		for ; len(spans) > 0; start, spans = start+len(spans[0].Text), spans[1:] {
+			end := start + len(spans[0].Text)
+			if from, to := max(start, row.Start), min(end, row.End); from < to {
+				cut = append(cut, canvas.Span{Text: text[from:to], Style: spans[0].Style})
+			}
+			if end > row.End {
+				break
+			}
+		}
+		rows, name.Text = append(rows, cut), strings.Repeat(" ", canvas.Width(name))
+	}
+	return rows
+}
+
+func (g *page) draw(p pen, room image.Rectangle) {
+	if width := min(100, room.Dx()-6); width != g.width {
+		g.width, g.rows = width, nil
+		for _, part := range g.parts {
+			g.rows = append(g.rows, part.wrap(width)...)
+		}
+	}
+	box := p.window(room, g.title, g.width, len(g.rows))
+	g.top = max(0, min(g.top, len(g.rows)-box.Dy()))
+	for y, row := range g.rows[g.top : g.top+box.Dy()] {
+		p.Text(canvas.Row(box, y), row...)
+	}
+	p.OnWheel(room, func(by int) { g.top += 3 * by })
+	p.footnote(box.Inset(-1), p.soft.of(when(g.top+box.Dy() < len(g.rows), "↓ more")))
+}
+
+func (g *page) key(msg tea.KeyPressMsg) (tea.Cmd, bool) {
+	g.top += map[string]int{"up": -1, "k": -1, "down": 1, "j": 1, "pgup": -12, "pgdown": 12, "space": 12, "home": -g.top, "end": len(g.rows)}[msg.String()]
+	return nil, slices.Contains([]string{"enter", "q", "f1", "?"}, msg.String())
+}
+
+func (g *page) paste(string) tea.Cmd { return nil }
+func (g *page) hints() []hint        { return []hint{{"↑↓", "scroll"}, {"esc", "close"}} }

@@ -1,0 +1,220 @@
+package tui
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/h3studio/h3studio/session"
+	"github.com/h3studio/h3studio/session/prompt"
+)
+
+// longestReference is the most seconds of a video or a sound that H3 takes.
+const longestReference = 15
+
+var errNoReferences = errors.New("this model has no Ref2VA part, so it takes first and last frames but no references; h3studio pull gets one that does")
+
+func (m *model) inputActions() []action {
+	d := &m.desk
+	s := m.inputs.chosen(d)
+	filled, isReference := d.path(s) != "", s >= 0
+	var ref session.Reference
+	if isReference {
+		ref = d.Recipe.References[s]
+	}
+	swap := func(by slot) func() tea.Cmd {
+		return do(func() {
+			m.changeInputs(func(r *session.Recipe) { r.References[s], r.References[s+by] = r.References[s+by], r.References[s] })
+			m.inputs.list.Index += int(by)
+		})
+	}
+	shift := func(by float64) func() tea.Cmd {
+		return do(func() {
+			fit := d.fit(s)
+			d.fitBoth(session.Fit{Mode: fit.Mode, Shift: max(-1, min(math.Round(4*fit.Shift+by)/4, 1))})
+		})
+	}
+	movable := filled && !isReference && d.fit(s).Mode != session.Stretch
+	return append(listActions(func(by int) { m.inputs.list.Move(by, len(d.slots())) }),
+		act("enter", "pick", "Pick a file; or drop one on the window", func() tea.Cmd {
+			if s == newReference && !d.about.References {
+				return refuse("%w", errNoReferences)
+			}
+			return m.browse(s.String(), func(paths []string) tea.Cmd { return m.use(s, paths...) })
+		}),
+		act("f space", "crop/pad/stretch", "Crop, pad or stretch the frames to the canvas", do(func() {
+			modes := []session.FitMode{session.Crop, session.Pad, session.Stretch}
+			d.fitBoth(session.Fit{Mode: modes[(slices.Index(modes, d.fit(s).Mode)+1)%len(modes)]})
+		})).only(filled && !isReference),
+		act("left h", "", "Move the crop left or up", shift(-1)).only(movable),
+		act("right l", "move", "Move the crop right or down", shift(1)).only(movable).shownAs("←→"),
+		act("x delete backspace", "remove", "Remove the input", do(func() { m.removeInput(s) })).only(filled),
+		act("c", "", "Shape the canvas like this input", func() tea.Cmd {
+			return later(func() (session.File, error) { return session.Probe(m.ctx, d.path(s)) }, m.proposeCanvas)
+		}).only(filled && ref.Type != session.Audio),
+		act("t", "trim", "Trim a video or a sound", do(func() { m.askTrim(s, "") })).only(isReference && ref.Type != session.Image),
+		act("a", "listen", "Listen to a sound", func() tea.Cmd { return m.playFile(ref.Path, filepath.Base(ref.Path)) }).only(ref.Type == session.Audio),
+		act("s", "soundtrack", "Use a video's soundtrack, or leave it out", func() tea.Cmd {
+			if d.mute[ref.Path] && ref.Audio == "" {
+				return refuse("%s has no soundtrack.", filepath.Base(ref.Path))
+			}
+			m.changeInputs(func(r *session.Recipe) { r.References[s].Silent, r.References[s].Audio = !ref.Silent, "" })
+			return nil
+		}).only(ref.Type == session.Video),
+		act("K shift+up", "", "Move a reference up; the prompt's labels follow", swap(-1)).only(s > 0),
+		act("J shift+down", "reorder", "Move a reference down", swap(1)).only(isReference && int(s) < len(d.Recipe.References)-1),
+	)
+}
+
+func (d *desk) fitBoth(fit session.Fit) { d.Recipe.FirstFit, d.Recipe.LastFit = fit, fit }
+
+// changeInputs changes the recipe's inputs, and the prompt's labels and anchor sentence with them.
+func (m *model) changeInputs(change func(*session.Recipe)) {
+	before := m.desk.clip()
+	text := prompt.Renumber(m.prompt.editor.Text(), m.desk.changeInputs(change))
+	if now := m.desk.clip(); now.First != before.First || now.Last != before.Last {
+		text = prompt.Anchor(text, now, m.desk.wording)
+	}
+	m.prompt.editor.Amend(text)
+}
+
+func (m *model) removeInput(s slot) {
+	m.changeInputs(func(r *session.Recipe) {
+		switch s {
+		case firstFrame:
+			r.FirstFrame = ""
+		case lastFrame:
+			r.LastFrame = ""
+		default:
+			r.References = slices.Delete(r.References, int(s), int(s)+1)
+		}
+	})
+}
+
+// use reads files one after another and puts each in a slot, or says what stands in the way.
+func (m *model) use(s slot, paths ...string) tea.Cmd {
+	if len(paths) == 0 {
+		return nil
+	}
+	path := paths[0]
+	return m.chores.inTurn(later(func() (session.File, error) {
+		file, err := session.Probe(m.ctx, path)
+		if err == nil {
+			_, err = session.FileThumbnail(m.ctx, path, 1) // headers alone do not show a damaged file
+		}
+		return file, err
+	}, func(file session.File) tea.Cmd {
+		m.shelf.forget(path)
+		if s == firstFrame || s == lastFrame {
+			return tea.Batch(m.useFrame(s, path, file), m.use(lastFrame, paths[1:]...))
+		}
+		return m.useReference(s, path, file, paths[1:])
+	}))
+}
+
+func (m *model) useFrame(s slot, path string, file session.File) tea.Cmd {
+	d := &m.desk
+	if file.Kind != session.Image {
+		return refuse("%s is not a picture, so it cannot be a frame. It can be a reference.", filepath.Base(path))
+	}
+	if len(d.Recipe.References) > 0 {
+		m.dialog = newMenu("Frames or references", clashNote,
+			choice{"Add it as a reference, and name it as a keyframe in the prompt", "", func() tea.Cmd { return m.useReference(newReference, path, file, nil) }},
+			choice{"Remove the references", "", func() tea.Cmd {
+				m.changeInputs(func(r *session.Recipe) { r.References = nil })
+				return m.useFrame(s, path, file)
+			}})
+		return nil
+	}
+	fit := session.Fit{Mode: session.Crop}
+	if d.anchored() {
+		fit = d.fit(d.inputs()[0])
+	}
+	d.fitBoth(fit)
+	m.changeInputs(func(r *session.Recipe) {
+		*map[slot]*string{firstFrame: &r.FirstFrame, lastFrame: &r.LastFrame}[s] = path
+	})
+	m.showInput(s)
+	untouched := [2]int{d.Recipe.Width, d.Recipe.Height} == d.proposed
+	if untouched && !d.about.Demo && s == d.inputs()[0] { // the demo knows frames at one size only
+		return m.proposeCanvas(file)
+	}
+	return nil
+}
+
+const clashNote = "Anchored frames and references need different checkpoints, so one take cannot have both."
+
+func (m *model) proposeCanvas(file session.File) tea.Cmd {
+	r := &m.desk.Recipe
+	r.Width, r.Height = m.session.CanvasFor(file.Width, file.Height)
+	m.desk.proposed = [2]int{r.Width, r.Height}
+	return m.say("The canvas is now %dx%d, to suit the picture's %dx%d.", r.Width, r.Height, file.Width, file.Height)
+}
+
+func (m *model) useReference(s slot, path string, file session.File, more []string) tea.Cmd {
+	d := &m.desk
+	if !d.about.References {
+		return refuse("%w", errNoReferences)
+	}
+	if d.anchored() {
+		without := func(keep bool) func() tea.Cmd {
+			return func() tea.Cmd {
+				m.changeInputs(func(r *session.Recipe) {
+					for _, frame := range []string{r.FirstFrame, r.LastFrame} {
+						if keep && frame != "" {
+							r.References = append(r.References, session.Reference{Type: session.Image, Path: frame})
+						}
+					}
+					r.FirstFrame, r.LastFrame = "", ""
+				})
+				return m.useReference(s, path, file, more)
+			}
+		}
+		m.dialog = newMenu("Frames or references", clashNote,
+			choice{"Turn the frames into references", "", without(true)}, choice{"Remove the frames", "", without(false)})
+		return nil
+	}
+	d.mute[path] = !file.HasSound
+	m.changeInputs(func(r *session.Recipe) {
+		if s == newReference || int(s) >= len(r.References) {
+			s, r.References = slot(len(r.References)), append(r.References, session.Reference{})
+		}
+		r.References[s] = session.Reference{Type: file.Kind, Path: path}
+	})
+	m.showInput(s)
+	if file.Seconds > clipSeconds(session.MaxFrames) {
+		m.askTrim(s, fmt.Sprintf("%s lasts %.1f s, and a reference may last 2 to %d s. ", filepath.Base(path), file.Seconds, longestReference))
+	}
+	return m.use(newReference, more...)
+}
+
+// showInput puts the cursor on a slot. The prompt keeps the focus if it has it, as one may be writing.
+func (m *model) showInput(s slot) {
+	m.inputs.list.Index = slices.Index(m.desk.slots(), s)
+	m.inputs.fresh = true
+	if m.focus != inPrompt {
+		m.goTo(inInputs)
+	}
+}
+
+func (m *model) askTrim(s slot, why string) {
+	ref := m.desk.Recipe.References[s]
+	proposal := fmt.Sprintf("%g-%g", ref.Start, ref.Start+cmp.Or(ref.Seconds, longestReference))
+	m.dialog = newQuestion("Trim "+filepath.Base(ref.Path), why+"Give the seconds to keep, or nothing to keep all.", proposal, func(text string) (tea.Cmd, error) {
+		from, to, _ := strings.Cut(cmp.Or(text, "0-0"), "-")
+		start, badStart := strconv.ParseFloat(strings.TrimSpace(from), 64)
+		end, badEnd := strconv.ParseFloat(strings.TrimSpace(to), 64)
+		if inOrder := end > start && end < math.MaxInt32; badStart != nil || badEnd != nil || text != "" && !inOrder {
+			return nil, fmt.Errorf("%q is no stretch of time: give a start and an end, such as 2.5-10", text)
+		}
+		m.changeInputs(func(r *session.Recipe) { r.References[s].Start, r.References[s].Seconds = start, end-start })
+		return nil, nil
+	})
+}

@@ -1,0 +1,175 @@
+package tui
+
+import (
+	"fmt"
+	"image"
+	"math"
+
+	"golang.org/x/image/draw"
+
+	"github.com/h3studio/h3studio/session"
+	"github.com/h3studio/h3studio/tui/internal/canvas"
+)
+
+// A projector shows takes at the playhead, whole or through the loupe.
+type projector struct {
+	*playhead
+	loupe *loupe
+	// scale shrinks moving pictures while the link is slow.
+	scale float64
+}
+
+func (m *model) projector() projector {
+	return projector{&m.playhead, &m.viewer.loupe, m.pacer.Scale()}
+}
+
+func shapeOf(take session.Take) image.Point { return image.Pt(take.Recipe.Width, take.Recipe.Height) }
+
+// picture returns a take's frame at the playhead for a box, or nil and the reason why not.
+func (pr projector) picture(p pen, box image.Rectangle, take session.Take) (image.Image, string) {
+	pr.frames = take.Recipe.Frames
+	pr.frame = min(pr.frame, pr.frames-1)
+	it := p.shelf.reel(take, p.Pixels(p.Fit(box, shapeOf(take))))
+	if pr.loupe.on && take.Step > 0 {
+		it, _ = p.shelf.decoded(take, pr.frame)
+	}
+	switch picture := it.at(pr.frame); {
+	case picture != nil:
+		return picture, ""
+	case it.err != nil:
+		return nil, it.err.Error()
+	case p.shelf.hidden:
+		return nil, "Pictures are off: !show turns them on."
+	case take.Status == session.Queued:
+		return nil, "Waiting for its turn."
+	case take.Step == 0 && take.Status == session.Running:
+		return nil, "A preview comes with the first step."
+	case take.Step == 0:
+		return nil, "It stopped before its first step."
+	case it.version == "":
+		return nil, "…"
+	}
+	return nil, "There is no preview."
+}
+
+// show draws a take in a box, and returns the cells that its picture takes or will take.
+func (pr projector) show(p pen, box image.Rectangle, take session.Take) image.Rectangle {
+	picture, excuse := pr.picture(p, box, take)
+	if picture == nil {
+		p.Placard(box, p.faint.of(excuse))
+		return p.Fit(box, shapeOf(take))
+	}
+	return pr.project(p, box, take.ID, picture)
+}
+
+func (pr projector) project(p pen, box image.Rectangle, key string, picture image.Image) image.Rectangle {
+	if pr.loupe.on {
+		return pr.loupe.draw(p, box, key, picture)
+	}
+	box = p.Fit(box, picture.Bounds().Size())
+	if pr.moving() {
+		p.Picture(canvas.Centre(box, int(pr.scale*float64(box.Dx())), box.Dy()), picture)
+	} else {
+		p.Picture(box, picture)
+	}
+	return box
+}
+
+// timeline draws the playhead on a row that can be dragged.
+func (pr projector) timeline(p pen, row image.Rectangle) {
+	if pr.frames < 2 || row.Empty() {
+		return
+	}
+	sign := "▶ "
+	if pr.paused {
+		sign = "‖ "
+	}
+	button, _ := canvas.Left(row, 2)
+	p.OnClick(button, p.presses("space"))
+	row = p.Text(row, p.soft.of(sign))
+	row = p.TextRight(row, p.soft.of(fmt.Sprintf(" %5.2f", clipSeconds(pr.frame))), p.faint.of(fmt.Sprintf("/%.2f s", clipSeconds(pr.frames))))
+	last := max(1, row.Dx()-1)
+	p.OnDrag(row, func(at image.Point, _ bool) { pr.seek((at.X*(pr.frames-1) + last/2) / last) })
+	knob := pr.frame * last / (pr.frames - 1)
+	for x := range row.Dx() {
+		switch {
+		case x < knob:
+			row = p.Text(row, p.soft.of("─"))
+		case x == knob:
+			row = p.Text(row, p.accent.of("●"))
+		default:
+			row = p.Text(row, p.rule.of("─"))
+		}
+	}
+}
+
+// filmstrip draws frames from the first to the last. A click on one goes to it.
+func (pr projector) filmstrip(p pen, box image.Rectangle, reel *item, shape image.Point) {
+	shown := min(len(reel.Pictures), (box.Dx()+1)/(p.ColumnsFor(box.Dy(), shape)+1))
+	if shown < 2 {
+		return
+	}
+	width := p.ColumnsFor(box.Dy(), shape)
+	for i := range shown {
+		frame, left := i*(len(reel.Pictures)-1)/(shown-1), box.Min.X+i*(box.Dx()-width)/(shown-1)
+		cell := image.Rect(left, box.Min.Y, left+width, box.Max.Y)
+		p.Stretch(cell, reel.at(frame))
+		p.OnClick(cell, do(func() { pr.seek(frame) }))
+	}
+}
+
+const closestZoom = 8
+
+// A loupe shows part of a frame from the real decoder, each pixel a whole number of dots.
+type loupe struct {
+	on bool
+	// zoom is how many dots a pixel gains, so zero is 1:1.
+	zoom int
+	// pan moves the middle of the view from that of the frame, in pixels.
+	pan   image.Point
+	views map[string]loupeView
+}
+
+type loupeView struct {
+	of     image.Image
+	part   image.Rectangle
+	dots   image.Point
+	result image.Image
+}
+
+func (l *loupe) ratio() string { return fmt.Sprintf("%d:1", l.zoom+1) }
+
+func (l *loupe) draw(p pen, box image.Rectangle, key string, picture image.Image) image.Rectangle {
+	times, whole := l.zoom+1, picture.Bounds()
+	cell := p.Pixels(image.Rect(0, 0, 1, 1))
+	cells := func(pixels, perCell int) int { return int(math.Ceil(float64(pixels*times) / float64(perCell))) }
+	box = canvas.Centre(box, cells(whole.Dx(), cell.X), cells(whole.Dy(), cell.Y))
+	dots := p.Pixels(box)
+	part := canvas.Centre(whole, dots.X/times, dots.Y/times)
+	l.pan = image.Pt(max(-part.Min.X, min(l.pan.X, whole.Max.X-part.Max.X)), max(-part.Min.Y, min(l.pan.Y, whole.Max.Y-part.Max.Y)))
+	part = part.Add(l.pan)
+
+	view := l.views[key]
+	if view.of != picture || view.part != part || view.dots != dots {
+		result := image.NewRGBA(image.Rectangle{Max: dots})
+		draw.NearestNeighbor.Scale(result, image.Rectangle{Max: part.Size().Mul(times)}, picture, part, draw.Src, nil)
+		view = loupeView{picture, part, dots, result}
+		l.views[key] = view
+	}
+	p.Stretch(box, view.result)
+	var grabbed image.Point
+	p.OnDrag(box, func(at image.Point, begins bool) {
+		if at = image.Pt(at.X*cell.X, at.Y*cell.Y).Div(times); begins {
+			grabbed = at.Add(l.pan)
+		}
+		l.pan = grabbed.Sub(at)
+	})
+	return box
+}
+
+func (pr projector) toggleLoupe() {
+	*pr.loupe = loupe{on: !pr.loupe.on, zoom: pr.loupe.zoom, views: map[string]loupeView{}}
+	if pr.paused = true; !pr.loupe.on {
+		pr.play(pr.frame)
+	}
+}

@@ -1,0 +1,194 @@
+package tui
+
+import (
+	"fmt"
+	"image"
+	"reflect"
+	"slices"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/h3studio/h3studio/session/prompt"
+	"github.com/h3studio/h3studio/tui/internal/canvas"
+	"github.com/h3studio/h3studio/tui/internal/editor"
+)
+
+// promptPane edits the prompt. What it holds is exactly what the model gets.
+type promptPane struct {
+	editor editor.Editor
+
+	// The rest is what was found in text, for clip.
+	text     string
+	clip     prompt.Clip
+	lastShot int
+	marks    []prompt.Mark
+	blanks   []prompt.Span
+	warnings []prompt.Warning
+
+	completion prompt.Completion
+	choice     canvas.List
+
+	// history is earlier prompts, newest first. While it is walked, depth counts into it and
+	// unsent is the text that was left.
+	history []string
+	depth   int
+	unsent  string
+}
+
+func (e *promptPane) review(clip prompt.Clip) {
+	e.text, e.clip = e.editor.Text(), clip
+	e.lastShot, e.marks, e.blanks, e.warnings = prompt.LastShot(e.text), prompt.Marks(e.text), prompt.Blanks(e.text), prompt.Check(e.text, clip)
+}
+
+// keepUp reviews the text if it or the clip has changed, first keeping the anchor sentence true.
+func (e *promptPane) keepUp(clip prompt.Clip) {
+	text := e.editor.Text()
+	if text == e.text && reflect.DeepEqual(clip, e.clip) {
+		return
+	}
+	if clip.Seconds != e.clip.Seconds || prompt.LastShot(text) != e.lastShot {
+		e.editor.Amend(prompt.Retime(text, clip))
+	}
+	e.review(clip)
+}
+
+func (e *promptPane) key(msg tea.KeyPressMsg, clip prompt.Clip) {
+	switch key := msg.String(); {
+	case key == "up" && e.editor.OnFirstRow():
+		e.recall(1)
+	case key == "down" && e.editor.OnLastRow() && e.depth > 0:
+		e.recall(-1)
+	case e.editor.Key(msg) && (msg.Text != "" || key == "backspace"):
+		e.depth, e.choice = 0, canvas.List{}
+		e.completion = prompt.Complete(e.editor.Text(), e.editor.Cursor(), clip)
+	}
+}
+
+// completionKey lets the list of completions have a key, and closes it if the key is not for it.
+func (e *promptPane) completionKey(key string) bool {
+	completion := e.completion
+	if len(completion.Choices) == 0 {
+		return false
+	}
+	if e.choice.Key(key, len(completion.Choices)) {
+		return true
+	}
+	if e.completion = (prompt.Completion{}); key == "tab" {
+		e.editor.Replace(canvas.Range{Start: min(completion.Start, e.editor.Cursor()), End: e.editor.Cursor()}, completion.Choices[e.choice.Index])
+	}
+	return key == "tab" || key == "esc"
+}
+
+func (e *promptPane) remember(text string) {
+	e.history = slices.Insert(slices.DeleteFunc(e.history, func(old string) bool { return old == text }), 0, text)
+	e.depth = 0
+}
+
+// recall goes back in the history, or forward if by is negative, past entries that would change nothing.
+func (e *promptPane) recall(by int) {
+	if e.depth == 0 {
+		e.unsent = e.editor.Text()
+	}
+	entries := append([]string{e.unsent}, e.history...)
+	for depth := e.depth + by; depth >= 0 && depth < len(entries); depth += by {
+		if entries[depth] != e.editor.Text() || depth == 0 {
+			e.depth = depth
+			e.editor.SetText(entries[depth])
+			return
+		}
+	}
+}
+
+// nextBlank returns the first blank of a template after the cursor.
+func (e *promptPane) nextBlank() (canvas.Range, bool) {
+	for _, blank := range prompt.Blanks(e.editor.Text()) {
+		if blank.Start >= e.editor.Cursor() {
+			return canvas.Range(blank), true
+		}
+	}
+	return canvas.Range{}, false
+}
+
+// fill puts in a template, and selects its first blank.
+func (e *promptPane) fill(template prompt.Template) {
+	text := template.Text
+	if template.Whole {
+		e.editor.SetText(text)
+	} else {
+		if before := e.editor.Text()[:e.editor.Cursor()]; before != "" && before == strings.TrimRight(before, " \n") && text[0] != '\n' {
+			text = " " + text
+		}
+		e.editor.Insert(text)
+	}
+	start := e.editor.Cursor() - len(text)
+	if blanks := prompt.Blanks(text); len(blanks) > 0 {
+		e.editor.Select(canvas.Range{Start: start + blanks[0].Start, End: start + blanks[0].End})
+	}
+}
+
+func (e *promptPane) draw(p pen, box image.Rectangle, suggestion string) {
+	inside := p.pane(box, "Prompt", p.faint.of(when(e.depth > 0, fmt.Sprintf("history %d/%d", e.depth, len(e.history)))))
+	p.footnote(box, p.warning.of(when(len(e.warnings) > 0, "⚠ "+count(len(e.warnings), "warning")+" · ctrl+x")))
+	if spare := inside.Dy() - e.editor.Height(inside.Dx()) - 1; len(e.warnings) > 0 && inside.Dy() >= 6 {
+		var notes image.Rectangle
+		notes, inside = canvas.Bottom(inside, min(len(e.warnings), max(1, spare)))
+		for i, warning := range e.warnings {
+			p.Text(canvas.Row(notes, i), p.warning.of("⚠ "+warning.Text))
+			p.OnClick(canvas.Row(notes, i), do(func() { e.editor.Select(canvas.Range(warning.Span)) }))
+		}
+	}
+	cursor := e.editor.Draw(p.Canvas, inside, e.highlights(p.theme)...)
+	switch {
+	case e.text != "":
+	case suggestion != "":
+		p.Paragraph(inside, p.faint.of("Describe a clip, or press enter to try: "+suggestion))
+	default:
+		p.Paragraph(inside, p.faint.of("Describe what is seen and heard. Ctrl+t has templates."))
+	}
+	if p.focused {
+		p.Cursor(cursor)
+		e.drawCompletion(p, canvas.Pad(box, 1, 0), cursor)
+	}
+}
+
+func (e *promptPane) highlights(t theme) []editor.Highlight {
+	var highlights []editor.Highlight
+	add := func(span prompt.Span, style ink) {
+		highlights = append(highlights, editor.Highlight{Range: canvas.Range(span), Style: style.style()})
+	}
+	for _, mark := range e.marks {
+		add(mark.Span, t.markup[mark.Part])
+	}
+	for _, warning := range e.warnings {
+		add(warning.Span, t.suspect)
+	}
+	for _, blank := range e.blanks {
+		add(blank, t.suspect)
+	}
+	return highlights
+}
+
+// drawCompletion lists the choices by the cursor. They stay inside the pane, clear of any picture.
+func (e *promptPane) drawCompletion(p pen, pane image.Rectangle, cursor image.Point) {
+	choices, width := e.completion.Choices, 0
+	for _, choice := range choices {
+		width = max(width, canvas.Width(p.text.of(choice))+2)
+	}
+	above, below := cursor.Y-pane.Min.Y, pane.Max.Y-cursor.Y-1
+	rows, top := min(len(choices), 6, max(above, below)), cursor.Y+1
+	if rows > below {
+		top = cursor.Y - rows
+	}
+	left := max(pane.Min.X, min(cursor.X-(e.editor.Cursor()-e.completion.Start)-1, pane.Max.X-width))
+	box := image.Rect(left, top, left+width, top+rows).Intersect(pane)
+	p.Fill(box, p.chosen.style())
+	for i, row := range e.choice.Rows(p.Canvas, box, len(choices), 1, nil) {
+		style := p.soft
+		if i == e.choice.Index {
+			style = p.badge
+			p.Fill(row, style.style())
+		}
+		p.Text(canvas.Pad(row, 1, 0), style.of(choices[i]))
+	}
+}

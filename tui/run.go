@@ -1,0 +1,53 @@
+// Package tui is the studio: a terminal interface for composing, watching, drafting and comparing takes.
+//
+// One root model owns layout, focus and all I/O. Panes are plain structs that draw on a canvas.
+package tui
+
+import (
+	"context"
+	"errors"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/h3studio/h3studio/session"
+	"github.com/h3studio/h3studio/tui/internal/terminal"
+)
+
+// Options are the studio's starting values.
+type Options struct {
+	// Order is the first recipe, with its preset's name and the steps of a draft.
+	Order session.Order
+	// Restore replaces Order by what was being composed last time. Without it only the prompt comes
+	// back, and only if Order has none.
+	Restore bool
+	// RandomSeed draws a new seed for every take, in place of the recipe's.
+	RandomSeed bool
+	// ImageProtocol is "auto" (or empty), "kitty", "iterm2", "sixel" or "blocks".
+	ImageProtocol string
+}
+
+// Run shows the studio on the terminal until the user leaves or ctx ends. It leaves s open.
+func Run(ctx context.Context, s session.Session, options Options) error {
+	return run(ctx, s, options)
+}
+
+func run(ctx context.Context, s session.Session, options Options, more ...tea.ProgramOption) error {
+	protocol, err := terminal.Protocol(options.ImageProtocol)
+	if err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	m := newModel(ctx, s, options)
+	_, err = tea.NewProgram(m, append(more, programOptions(ctx, protocol)...)...).Run()
+	if errors.Is(err, tea.ErrInterrupted) || ctx.Err() != nil {
+		err = nil
+	}
+	return errors.Join(err, s.SaveDesk(context.WithoutCancel(ctx), m.saved()))
+}
+
+func programOptions(ctx context.Context, protocol tea.ImageProtocol) []tea.ProgramOption {
+	return []tea.ProgramOption{
+		tea.WithContext(ctx), tea.WithImageProtocol(protocol), tea.WithFilter(terminal.Filter()), tea.WithFPS(terminal.FPS),
+	}
+}

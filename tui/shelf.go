@@ -1,0 +1,225 @@
+package tui
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"image"
+	"image/color"
+	"maps"
+	"math"
+	"strconv"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/h3studio/h3studio/session"
+)
+
+const (
+	// keptBytes bounds the pictures kept that are not on screen, and reelBytes the frames of one take.
+	keptBytes, reelBytes = 96 << 20, 160 << 20
+	loadersAtOnce        = 2
+)
+
+// A shelf keeps the pictures that panes draw. Asking for one never waits: what is missing or out of
+// date is noted, and fetched after the frame.
+type shelf struct {
+	ctx     context.Context
+	session session.Session
+	items   map[string]*item
+	wanted  []want
+	loading int
+	frame   int
+	// hidden leaves out the pictures of takes, for links too slow for any.
+	hidden bool
+}
+
+// An item is a run of pictures. Its old ones show until the playhead's beat lets the fresh ones in.
+type item struct {
+	session.Reel
+	fresh   *session.Reel
+	err     error
+	version string
+	loading bool
+	used    int
+}
+
+type want struct {
+	item    *item
+	version string
+	load    func() (session.Reel, error)
+}
+
+func newShelf(ctx context.Context, s session.Session) shelf {
+	return shelf{ctx: ctx, session: s, items: map[string]*item{}}
+}
+
+func (s *shelf) get(key, version string, load func() (session.Reel, error)) *item {
+	it := s.items[key]
+	if it == nil {
+		it = &item{}
+		s.items[key] = it
+	}
+	if it.used != s.frame && it.version != version && !it.loading {
+		s.wanted = append(s.wanted, want{it, version, load})
+	}
+	it.used = s.frame
+	return it
+}
+
+func (s *shelf) still(key, version string, load func() (*session.Picture, error)) *item {
+	return s.get(key, version, func() (session.Reel, error) {
+		picture, err := load()
+		if err != nil {
+			return session.Reel{}, err
+		}
+		return session.Reel{Pictures: []*session.Picture{picture}}, nil
+	})
+}
+
+// beginFrame forgets what the last frame wanted, and what it did not show if that is much.
+func (s *shelf) beginFrame() {
+	idle := func(_ string, it *item) bool { return it.used != s.frame && !it.loading }
+	bytes := 0
+	for key, it := range s.items {
+		if idle(key, it) && len(it.Pictures) > 0 {
+			bytes += len(it.Pictures) * len(it.Pictures[0].RGB)
+		}
+	}
+	if bytes > keptBytes {
+		maps.DeleteFunc(s.items, idle)
+	}
+	s.wanted = nil
+	s.frame++
+}
+
+func (s *shelf) fetch() tea.Cmd {
+	var cmds []tea.Cmd
+	for ; len(s.wanted) > 0 && s.loading < loadersAtOnce; s.wanted = s.wanted[1:] {
+		w := s.wanted[0]
+		w.item.loading = true
+		s.loading++
+		cmds = append(cmds, attempt(w.load, func(reel session.Reel, err error) tea.Cmd {
+			s.loading--
+			w.item.arrive(w.version, reel, err)
+			return nil
+		}))
+	}
+	return tea.Batch(cmds...)
+}
+
+func (it *item) arrive(version string, reel session.Reel, err error) {
+	it.version, it.loading, it.err = version, false, err
+	switch {
+	case errors.Is(err, session.ErrNothingYet):
+		it.err = nil
+	case err != nil:
+	case len(it.Pictures) == 0:
+		it.Reel = reel
+	default:
+		it.fresh = &reel
+	}
+}
+
+func (s *shelf) hasFresh() bool {
+	for _, it := range s.items {
+		if it.fresh != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// turn lets in the fresh pictures.
+func (s *shelf) turn() {
+	for _, it := range s.items {
+		if it.fresh != nil {
+			it.Reel, it.fresh = *it.fresh, nil
+		}
+	}
+}
+
+// at returns a frame, or the last if there are fewer, or nil if there is none.
+func (it *item) at(frame int) image.Image {
+	if len(it.Pictures) == 0 {
+		return nil
+	}
+	return quickPicture{it.Pictures[min(frame, len(it.Pictures)-1)]}
+}
+
+// A quickPicture lets the renderer read pixels without allocating.
+type quickPicture struct{ *session.Picture }
+
+func (p quickPicture) RGBA64At(x, y int) color.RGBA64 {
+	rgb := p.RGB[3*(y*p.Width+x):]
+	return color.RGBA64{R: 257 * uint16(rgb[0]), G: 257 * uint16(rgb[1]), B: 257 * uint16(rgb[2]), A: math.MaxUint16}
+}
+
+// stage changes whenever a take has something new to show.
+func stage(take session.Take) string {
+	return fmt.Sprint(take.Previewed, take.Status == session.Done, take.Previewed == 0 && take.Status == session.Paused)
+}
+
+func (s *shelf) shows(take session.Take) bool { return !s.hidden && take.Step > 0 }
+
+// reel returns a take's frames, for a box of that many pixels.
+func (s *shelf) reel(take session.Take, pixels image.Point) *item {
+	if !s.shows(take) {
+		return &item{}
+	}
+	const grain = 160 // so that a small change of layout loads nothing
+	r := take.Recipe
+	scale := math.Sqrt(reelBytes / float64(3*r.Frames*r.Width*r.Height))
+	side := min((max(pixels.X, pixels.Y)/grain+1)*grain, int(min(1, scale)*float64(max(r.Width, r.Height))))
+	return s.get("reel "+take.ID, fmt.Sprint(stage(take), side), func() (session.Reel, error) {
+		return s.session.Frames(s.ctx, take.ID, side)
+	})
+}
+
+func (s *shelf) thumbnail(take session.Take) *item {
+	if !s.shows(take) {
+		return &item{}
+	}
+	return s.still("thumbnail "+take.ID, stage(take), func() (*session.Picture, error) { return s.session.Thumbnail(s.ctx, take.ID) })
+}
+
+// decoded returns one frame at full size from the real decoder, and whether it is the one asked for yet.
+func (s *shelf) decoded(take session.Take, frame int) (it *item, current bool) {
+	// Decoding again at every step would hold up a running take.
+	version := fmt.Sprint(frame, take.Status, when(!take.Status.Active(), strconv.Itoa(take.Step)))
+	it = s.still("frame "+take.ID, version, func() (*session.Picture, error) { return s.session.Frame(s.ctx, take.ID, frame) })
+	return it, it.version == version
+}
+
+func (s *shelf) waveform(take session.Take) *item {
+	if s.hidden || take.Status != session.Done {
+		return &item{}
+	}
+	return s.still("sound "+take.ID, "done", func() (*session.Picture, error) {
+		path, err := s.session.SoundFile(s.ctx, take.ID)
+		if err != nil {
+			return nil, err
+		}
+		return session.FileThumbnail(s.ctx, path, 0)
+	})
+}
+
+func (s *shelf) file(path string) *item {
+	return s.still("file "+path, "read", func() (*session.Picture, error) { return session.FileThumbnail(s.ctx, path, 480) })
+}
+
+// forget drops what was read from a file, which may have changed.
+func (s *shelf) forget(path string) {
+	maps.DeleteFunc(s.items, func(key string, _ *item) bool { return strings.HasSuffix(key, path) })
+}
+
+// input returns an input as the model gets it.
+func (s *shelf) input(slot slot, input session.Input) *item {
+	if input.Kind == session.Audio {
+		return s.file(input.Path)
+	}
+	return s.still(fmt.Sprint("input ", slot, input.Path), fmt.Sprintf("%+v", input), func() (*session.Picture, error) {
+		return s.session.InputPicture(s.ctx, input)
+	})
+}

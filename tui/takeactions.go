@@ -1,0 +1,179 @@
+package tui
+
+import (
+	"fmt"
+	"image"
+	"slices"
+	"strconv"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/h3studio/h3studio/presets"
+	"github.com/h3studio/h3studio/session"
+	"github.com/h3studio/h3studio/tui/internal/files"
+)
+
+func (m *model) takeActions() []action {
+	take, found := m.takes.chosen()
+	s, ctx, id := m.session, m.ctx, take.ID
+	tell := func(work func() error) func() tea.Cmd { return func() tea.Cmd { return m.tell(work) } }
+	resume := func(pauseAfter int) func() tea.Cmd {
+		return func() tea.Cmd {
+			m.viewer.alone, m.takes.follow = pauseAfter == 0, false
+			return m.tell(func() error { return s.Resume(ctx, id, pauseAfter) })
+		}
+	}
+	paused, done, begun := take.Status == session.Paused, take.Status == session.Done, take.Step > 0
+	return onlyIf(found, []action{
+		act("enter c", "commit", "Commit: finish the paused take", resume(0)).only(paused),
+		act("enter c", "resume", "Resume a cancelled or failed take", resume(0)).only(take.Status == session.Cancelled || take.Status == session.Failed),
+		act(".", "", "Run one more step of the paused take", resume(take.Step+1)).only(paused && take.Step+1 < take.Steps),
+		act("p", "pause", "Pause the take after its step", tell(func() error { return s.Pause(ctx, id) })).only(take.Status.Active()),
+		act("x", when(!paused, "cancel"), "Cancel the take", tell(func() error { return s.Cancel(ctx, id) })).only(take.Status.Active() || paused),
+		act("t", when(!paused, "tweak"), "Tweak the take from its next step", do(func() { m.tweakLive(take) })).only(take.Status.Active() || paused),
+		act("f", "final", "Make the final of a quick take, with exact settings", func() tea.Cmd { return m.offerFinal(take) }).only(done && take.Likeness != session.SameTake),
+		act("a", "listen", "Listen to the take", func() tea.Cmd { return m.playSound(take) }).only(begun),
+		act("z", "1:1", "Enlarge a frame 1:1 through the real decoder", do(func() {
+			m.goTo(inViewer)
+			m.projector().toggleLoupe()
+		})).only(begun),
+		act("o", when(done, "player"), "Open the take in a player", func() tea.Cmd { return m.openInPlayer(take) }).only(begun),
+		act("w", "save", "Save a copy of the clip", do(func() { m.askExport(take) })).only(done),
+		act("e", when(done, "edit"), "Edit the take's recipe as the next take", func() tea.Cmd { return m.reopen(take.Recipe, "take "+id) }),
+		act("y", when(done, "copy command"), "Copy the command that makes the take", func() tea.Cmd {
+			return m.copy("The command for take "+id, "", take.Setup.Command(take.Recipe))
+		}),
+		act("s *", when(m.focus == inTakes, "star"), "Star the take, or unstar it", tell(func() error { return s.Star(ctx, id, !take.Starred) })),
+		act("n", when(m.focus == inTakes, "note"), "Write a note on the take", do(func() {
+			m.dialog = newQuestion("Note on take "+id, "", take.Note, func(note string) (tea.Cmd, error) {
+				return m.tell(func() error { return s.Annotate(ctx, id, note) }), nil
+			})
+		})),
+		act("i", "", "Show the take's receipt and prompt", do(func() { m.dialog = receiptPage(m.theme, take) })),
+		act("d", "", "Show how the next take differs from this one", do(func() { m.dialog = diffPage(m.theme, take, &m.desk) })),
+		act("delete", "", "Delete the take", do(func() {
+			m.dialog = newMenu("Delete take "+id+"?", "Its clip, its recipe and its copies of the inputs go for good.",
+				choice{"Keep it", "", do(func() {})}, choice{"Delete it", "", tell(func() error { return s.Delete(ctx, id) })})
+		})),
+	})
+}
+
+func (m *model) playbackActions() []action {
+	h := &m.playhead
+	seek := func(keys, hint, about string, frame int) action {
+		return act(keys, hint, about, do(func() { h.seek(frame) })).only(h.frames > 0)
+	}
+	return []action{
+		act("space", when(h.paused, "play"), "Play, or stand still", func() tea.Cmd {
+			m.speaker.stop()
+			h.toggle()
+			return nil
+		}).only(h.frames > 0),
+		seek("left h", "", "Go back a frame", h.frame-1),
+		seek("right l", "scrub", "Go on a frame", h.frame+1).shownAs("←→"),
+		seek("[", "", "Go back half a second", h.frame-session.FPS/2),
+		seek("]", "", "Go on half a second", h.frame+session.FPS/2),
+		seek("home", "", "Go to the first frame", 0),
+		seek("m", "", "Go to the middle frame", h.frames/2),
+		seek("end", "", "Go to the last frame", h.frames),
+	}
+}
+
+func (m *model) loupeActions() []action {
+	l := &m.viewer.loupe
+	pan := func(keys, hint string, x, y int) action {
+		return act(keys, hint, when(hint != "", "Move about an enlarged frame; so does dragging"), do(func() {
+			l.pan = l.pan.Add(image.Pt(x, y).Mul(m.canvas.Pixels(image.Rect(0, 0, 8, 1)).X).Div(l.zoom + 1))
+		})).only(l.on).shownAs("arrows")
+	}
+	return []action{
+		pan("left", "move", -1, 0), pan("right", "", 1, 0), pan("up", "", 0, -1), pan("down", "", 0, 1),
+		act("+ =", "closer", "Enlarge further", do(func() { l.zoom = min(l.zoom+1, closestZoom-1) })).only(l.on),
+		act("-", "", "Enlarge less", do(func() { l.zoom = max(l.zoom-1, 0) })).only(l.on),
+		act("esc z", "back", "", do(func() { m.projector().toggleLoupe() })).only(l.on),
+	}
+}
+
+func (m *model) viewerActions() []action {
+	take, found := m.takes.chosen()
+	hunt := m.takes.group(take)
+	move := m.takes.move
+	if len(hunt) > 1 && !m.viewer.alone {
+		at := slices.IndexFunc(hunt, func(other session.Take) bool { return other.ID == take.ID })
+		move = func(by int) { m.takes.choose(hunt[max(0, min(at+by, len(hunt)-1))].ID) }
+	}
+	actions := append(listActions(move),
+		act("g", "grid", "Show a seed hunt as a grid, or one take of it", do(func() { m.viewer.alone = !m.viewer.alone })).only(len(hunt) > 1),
+		act("v", "full screen", "Give the viewer the whole screen, or give it back", do(func() { m.viewer.full = !m.viewer.full })).only(found),
+		act("esc", "", "", do(func() { m.viewer.full = false })).only(m.viewer.full),
+	)
+	return append(m.seedActions(hunt), actions...)
+}
+
+func (m *model) seedActions(hunt []session.Take) []action {
+	actions := []action{act("1", "choose", "Choose a seed of a hunt", do(func() { m.takes.choose(hunt[0].ID) })).only(len(hunt) > 1).shownAs(fmt.Sprintf("1-%d", max(2, len(hunt))))}
+	for i := 1; i < len(hunt); i++ {
+		actions = append(actions, act(strconv.Itoa(i+1), "", "", do(func() { m.takes.choose(hunt[i].ID) })))
+	}
+	return actions
+}
+
+func (m *model) historyActions() []action {
+	take, _ := m.takes.chosen()
+	move := func(by int) func() tea.Cmd {
+		return func() tea.Cmd { return m.tell(func() error { return m.session.Move(m.ctx, take.ID, by) }) }
+	}
+	filter := func(filter session.Filter) tea.Cmd {
+		m.takes.filter = filter
+		return m.loadTakes()
+	}
+	now := m.takes.filter
+	return append(listActions(m.takes.move),
+		act("K shift+up", "sooner", "Move a waiting take up the queue", move(-1)).only(take.Status == session.Queued),
+		act("J shift+down", "later", "Move a waiting take down the queue", move(1)).only(take.Status == session.Queued),
+		act("/", "search", "Search prompts, notes, presets and seeds", do(func() {
+			m.dialog = newQuestion("Search the takes", "Words from the prompt, note, preset, seed or status.", now.Search, func(words string) (tea.Cmd, error) {
+				return filter(session.Filter{Search: words, Starred: now.Starred}), nil
+			})
+		})),
+		act("S", "starred only", "List only starred takes, or all", func() tea.Cmd { return filter(session.Filter{Search: now.Search, Starred: !now.Starred}) }),
+		act("esc", "all takes", "", func() tea.Cmd { return filter(session.Filter{}) }).only(now != session.Filter{}),
+		act("enter", "", "", do(func() { m.goTo(inViewer) })),
+	)
+}
+
+// offerFinal says what a take made with exact settings would have in common with a quick one.
+func (m *model) offerFinal(quick session.Take) tea.Cmd {
+	recipe := quick.Recipe
+	recipe.Speed, recipe.Changes = presets.Speed{Steps: max(recipe.Steps, m.desk.about.Steps), ReferenceRope: recipe.ReferenceRope}, nil
+	return later(func() (session.Plan, error) { return m.session.Plan(m.ctx, recipe) }, func(plan session.Plan) tea.Cmd {
+		likeness := session.Predicts(quick.Recipe, plan.Recipe)
+		outlook := "often be another shot, since the steps or the canvas differ"
+		if likeness != session.PromptCheck {
+			outlook = "keep its subject and action, while framing and timing may move"
+		}
+		m.dialog = newMenu("Make the final", fmt.Sprintf("Take %s is labelled “%s”: the final will %s.", quick.ID, likeness, outlook), choice{
+			fmt.Sprintf("Run %d exact steps with the same seed", plan.Steps), "about " + roughly(plan.Estimate.Seconds),
+			func() tea.Cmd { return m.submit(session.Order{Recipe: recipe, Preset: m.desk.presetOf(recipe.Speed)}) },
+		})
+		return nil
+	})
+}
+
+func (m *model) askExport(take session.Take) {
+	m.dialog = newQuestion("Save take "+take.ID, "A file or a folder. Nothing is overwritten.", "h3-"+take.ID+".mp4", func(path string) (tea.Cmd, error) {
+		return m.export(take, path), nil
+	})
+}
+
+func (m *model) export(take session.Take, path string) tea.Cmd {
+	return later(func() (string, error) { return m.session.Export(m.ctx, take.ID, files.ExpandHome(path)) }, func(written string) tea.Cmd {
+		return m.say("Saved take %s as %s", take.ID, written)
+	})
+}
+
+// copy puts text on the clipboard and shows it too, since a terminal may refuse the clipboard silently.
+func (m *model) copy(title, about, text string) tea.Cmd {
+	m.dialog = newPage(title, m.theme.soft.of(about+"Copied to the clipboard, if the terminal allows that:\n\n"), m.theme.text.of(text))
+	return tea.SetClipboard(text)
+}

@@ -1,0 +1,174 @@
+package tui
+
+import (
+	"cmp"
+	"fmt"
+	"image"
+	"slices"
+
+	"github.com/h3studio/h3studio/session"
+	"github.com/h3studio/h3studio/tui/internal/canvas"
+)
+
+// thumbnailRows is the height of a row of a list that has pictures.
+const thumbnailRows = 3
+
+// takesPane lists the queue in its order, and then the history from the newest.
+type takesPane struct {
+	list   canvas.List
+	takes  []session.Take
+	queue  []string
+	filter session.Filter
+	// follow moves the cursor to each take as it starts, until the user moves it.
+	follow bool
+}
+
+func (t *takesPane) chosen() (session.Take, bool) {
+	if t.list.Index >= len(t.takes) {
+		return session.Take{}, false
+	}
+	return t.takes[t.list.Index], true
+}
+
+func (t *takesPane) index(id string) int {
+	return slices.IndexFunc(t.takes, func(take session.Take) bool { return take.ID == id })
+}
+
+func (t *takesPane) find(id string) (session.Take, bool) {
+	if i := t.index(id); i >= 0 {
+		return t.takes[i], true
+	}
+	return session.Take{}, false
+}
+
+func (t *takesPane) running() (session.Take, bool) {
+	if i := slices.IndexFunc(t.takes, func(take session.Take) bool { return take.Status == session.Running }); i >= 0 {
+		return t.takes[i], true
+	}
+	return session.Take{}, false
+}
+
+// choose puts the cursor on a take at the user's wish.
+func (t *takesPane) choose(id string) {
+	t.point(id)
+	t.follow = false
+}
+
+func (t *takesPane) point(id string) {
+	if i := t.index(id); i >= 0 {
+		t.list.Index = i
+	}
+}
+
+func (t *takesPane) move(by int) {
+	t.list.Move(by, len(t.takes))
+	t.follow = false
+}
+
+// group returns the takes of a take's seed hunt, by seed.
+func (t *takesPane) group(take session.Take) []session.Take {
+	var group []session.Take
+	for _, other := range t.takes {
+		if take.Group != "" && other.Group == take.Group {
+			group = append(group, other)
+		}
+	}
+	slices.SortFunc(group, func(a, b session.Take) int { return cmp.Compare(a.Recipe.Seed, b.Recipe.Seed) })
+	return group
+}
+
+// rearrange makes a change, sorts the list again, and keeps the cursor on its take.
+func (t *takesPane) rearrange(change func()) {
+	chosen, _ := t.chosen()
+	change()
+	rank := func(take session.Take) int {
+		switch place := slices.Index(t.queue, take.ID); {
+		case take.Status == session.Running:
+			return -1
+		case take.Status != session.Queued:
+			return len(t.queue) + 1
+		case place >= 0:
+			return place
+		}
+		return len(t.queue)
+	}
+	slices.SortStableFunc(t.takes, func(a, b session.Take) int {
+		return cmp.Or(rank(a)-rank(b), b.Created.Compare(a.Created), cmp.Compare(b.ID, a.ID))
+	})
+	t.list.Move(0, len(t.takes))
+	t.point(chosen.ID)
+}
+
+func (t *takesPane) put(take session.Take) {
+	t.rearrange(func() {
+		if i := t.index(take.ID); i >= 0 {
+			t.takes[i] = take
+		} else if take.Status.Active() || t.filter == (session.Filter{}) {
+			t.takes = append(t.takes, take)
+		}
+	})
+	if t.follow && take.Status == session.Running {
+		t.point(take.ID)
+	}
+}
+
+func (t *takesPane) remove(id string) {
+	t.rearrange(func() { t.takes = slices.DeleteFunc(t.takes, func(take session.Take) bool { return take.ID == id }) })
+}
+
+func (t *takesPane) draw(p pen, box image.Rectangle) {
+	inside := p.pane(box, "Takes", p.cool.of(when(t.filter.Search != "", "/"+t.filter.Search)), p.warning.of(when(t.filter.Starred, "★ only")))
+	switch {
+	case len(t.takes) == 0 && t.filter != session.Filter{}:
+		p.Placard(inside, p.faint.of("No take matches. Esc shows them all."))
+	case len(t.takes) == 0:
+		p.Placard(inside, p.faint.of("Takes gather here, and none is ever overwritten."))
+	}
+	height := 1
+	if inside.Dy() >= 4*thumbnailRows {
+		height = thumbnailRows + 1
+	}
+	p.OnClick(inside, do(func() { t.follow = false }))
+	for i, row := range t.list.Rows(p.Canvas, inside, len(t.takes), height, nil) {
+		row, _ = canvas.Top(row, thumbnailRows)
+		if i == t.list.Index {
+			p.mark(row)
+		}
+		drawTake(p, row, t.takes[i])
+	}
+	p.scrollHints(inside, &t.list, len(t.takes), height)
+
+	waiting, seconds := 0, 0.0
+	for _, take := range t.takes {
+		if take.Status.Active() {
+			waiting, seconds = waiting+1, seconds+take.SecondsLeft
+		}
+	}
+	p.footnote(box, p.soft.of(when(waiting > 1, fmt.Sprintf("%d in the queue · %s", waiting, roughly(seconds)))))
+}
+
+func drawTake(p pen, row image.Rectangle, take session.Take) {
+	state := p.status(take.Status)
+	if take.Step > 0 && take.Status != session.Done {
+		state.Text += fmt.Sprintf(" %d/%d", take.Step, take.Steps)
+	}
+	head := line{p.text.bold().of(take.ID + " "), state, p.warning.of(when(take.Starred, " ★"))}
+	if row.Dy() == 1 {
+		p.Text(row, append(head, p.soft.of(" "+gist(take.Recipe.Prompt)))...)
+		return
+	}
+	thumbnail, row := canvas.Left(row, 11)
+	if picture := p.shelf.thumbnail(take).at(0); picture != nil {
+		thumbnail.Max.X--
+		p.Picture(thumbnail, picture)
+	}
+	p.Text(row, head...)
+	p.Text(canvas.Row(row, 1), p.soft.of(gist(take.Recipe.Prompt)))
+	label := string(take.Likeness)
+	if take.Status == session.Paused {
+		label = string(session.SameTake)
+	} else if take.Likeness == session.SameTake {
+		label = ""
+	}
+	p.Text(canvas.Row(row, 2), p.faint.of(dotted(when(take.Note != "", "“"+take.Note+"”"), label, take.Preset, fmt.Sprint("seed ", take.Recipe.Seed))))
+}

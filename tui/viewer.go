@@ -1,0 +1,139 @@
+package tui
+
+import (
+	"fmt"
+	"image"
+	"slices"
+	"strings"
+
+	"github.com/h3studio/h3studio/session"
+	"github.com/h3studio/h3studio/tui/internal/canvas"
+)
+
+// viewerPane plays one take, or the takes of a seed hunt in a grid.
+type viewerPane struct {
+	loupe loupe
+	// alone shows one take of a hunt without the others, and full gives the pane the whole screen.
+	alone, full bool
+}
+
+func (v *viewerPane) draw(p pen, box image.Rectangle, take session.Take, hunt []session.Take, pr projector, choose func(id string)) {
+	title, grid := "Take "+take.ID, len(hunt) > 1 && !v.alone && !v.loupe.on
+	if grid {
+		title = "Seed hunt · take " + take.ID
+	}
+	inside := p.pane(box, title, p.status(take.Status), p.warning.of(when(take.Starred, "★")))
+	report := reportOn(p.theme, take, inside.Dx())
+	if inside.Dy() >= 30 && !v.full {
+		report = append(report, summaryOf(p.theme, take, inside.Dx())...)
+	}
+	below, stage := canvas.Bottom(inside, min(max(2, len(report)), inside.Dy()/2))
+	if grid {
+		timeline, stage := canvas.Bottom(stage, 1)
+		drawGrid(p, stage, hunt, take.ID, pr, choose)
+		pr.timeline(p, timeline)
+	} else {
+		v.drawOne(p, box, stage, take, pr)
+	}
+	for i, line := range report {
+		if row := canvas.Row(below, i); line == nil {
+			p.bar(row, progressOf(take))
+		} else {
+			p.Text(row, line...)
+		}
+	}
+}
+
+func (v *viewerPane) drawOne(p pen, box, stage image.Rectangle, take session.Take, pr projector) {
+	stripRows, waveRows := 0, 0
+	switch {
+	case v.loupe.on:
+	case stage.Dy() >= 30:
+		stripRows, waveRows = 5, 3
+	case stage.Dy() >= 15:
+		stripRows = 3
+	}
+	_, room := canvas.Bottom(stage, 1+stripRows+waveRows)
+	rows := room.Dy()
+	if !v.loupe.on {
+		rows = p.Fit(room, shapeOf(take)).Dy()
+	}
+	screen, rest := canvas.Top(canvas.Centre(stage, stage.Dx(), rows+1+stripRows+waveRows), rows)
+	timeline, rest := canvas.Top(rest, 1)
+	strip, wave := canvas.Top(rest, stripRows)
+
+	pr.show(p, screen, take)
+	pr.timeline(p, timeline)
+	reel := p.shelf.reel(take, p.Pixels(p.Fit(screen, shapeOf(take))))
+	pr.filmstrip(p, strip, reel, shapeOf(take))
+	if picture := p.shelf.waveform(take).at(0); picture != nil && !wave.Empty() {
+		drawWaveform(p, wave, picture)
+	}
+	switch {
+	case v.loupe.on:
+		_, current := p.shelf.decoded(take, pr.frame)
+		p.footnote(box, p.cool.of(dotted(v.loupe.ratio(), "real decoder", when(!current, "decoding…"))))
+	case len(reel.Pictures) > 0 && !reel.Final:
+		p.footnote(box, p.faint.of(fmt.Sprintf("preview after step %d", reel.Step)))
+	}
+}
+
+// drawWaveform redraws the picture of a sound as bars of text, in the theme's colours.
+func drawWaveform(p pen, box image.Rectangle, picture image.Image) {
+	_, box = canvas.Top(box, 1)
+	size, background := picture.Bounds().Size(), picture.At(0, 0)
+	levels := make([]int, box.Dx())
+	for x := range levels {
+		for y := range size.Y {
+			if picture.At((2*x+1)*size.X/(2*len(levels)), y) != background {
+				levels[x]++
+			}
+		}
+	}
+	bars, loudest := []rune(" ▁▂▃▄▅▆▇█"), max(slices.Max(levels), size.Y/8)
+	for y := range box.Dy() {
+		var row strings.Builder
+		for _, level := range levels {
+			eighths := max(1, level*8*box.Dy()/loudest) - 8*(box.Dy()-1-y)
+			row.WriteRune(bars[max(0, min(eighths, 8))])
+		}
+		p.Text(canvas.Row(box, y), p.rule.of(row.String()))
+	}
+}
+
+// tiles lays out pictures of one shape as large as they can be, each with rows for its caption.
+func tiles(p pen, box image.Rectangle, count int, shape image.Point, caption int) []image.Rectangle {
+	var best image.Point
+	across := 1
+	for columns := 1; columns <= count; columns++ {
+		rows := (count + columns - 1) / columns
+		cell := image.Rect(0, 0, max(1, (box.Dx()+1)/columns-1), max(1, box.Dy()/rows-caption))
+		if size := p.Fit(cell, shape).Size(); size.X > best.X {
+			best, across = size, columns
+		}
+	}
+	down := (count + across - 1) / across
+	width := min((box.Dx()+1)/across, max(best.X+2, 32))
+	box.Max.X++
+	cells := canvas.Grid(canvas.Centre(box, across*width, down*(best.Y+caption)), across, down)[:count]
+	for i := range cells {
+		cells[i].Max.X--
+	}
+	return cells
+}
+
+func drawGrid(p pen, box image.Rectangle, hunt []session.Take, chosen string, pr projector, choose func(id string)) {
+	for i, tile := range tiles(p, box, len(hunt), shapeOf(hunt[0]), 1) {
+		take := hunt[i]
+		caption, screen := canvas.Bottom(tile, 1)
+		pr.show(p, screen, take)
+		name := p.soft.of(fmt.Sprintf(" %d ", i+1))
+		if take.ID == chosen {
+			name = p.badge.of(name.Text)
+		}
+		state := p.status(take.Status)
+		state.Text = strings.Fields(state.Text)[0] + when(take.Status != session.Done, fmt.Sprintf(" %d/%d", take.Step, take.Steps))
+		p.TextCentre(caption, name, p.text.of(" "), state, p.faint.of(when(caption.Dx() >= 26, fmt.Sprintf("  seed %d", take.Recipe.Seed))))
+		p.OnClick(tile, do(func() { choose(take.ID) }))
+	}
+}
