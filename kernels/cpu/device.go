@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"sync/atomic"
 
 	"github.com/h3studio/h3studio/kernels"
 	"github.com/h3studio/h3studio/kernels/cpu/internal/simd"
@@ -18,8 +19,9 @@ type device struct {
 	simd    *simd.Set
 	options kernels.Options
 	memory  pool
-	workers []scratch // one for each thread
-	shared  scratch   // for what an operation's tasks all read
+	workers []worker
+	current atomic.Pointer[job]
+	shared  scratch // for what an operation's tasks all read
 	err     error
 
 	narrowed                map[*kernels.Weight]quant.Matrix
@@ -35,7 +37,7 @@ func newDevice(options kernels.Options, set *simd.Set, threads int) *device {
 	if options.Precision != kernels.Eighth {
 		options.Precision = kernels.Full
 	}
-	d := &device{simd: set, options: options, workers: make([]scratch, threads), narrowed: map[*kernels.Weight]quant.Matrix{}}
+	d := &device{simd: set, options: options, workers: make([]worker, threads), narrowed: map[*kernels.Weight]quant.Matrix{}}
 	d.ResetUsage()
 	return d
 }
@@ -94,7 +96,9 @@ func (d *device) Close() error {
 	}
 	d.memory.trim(0)
 	d.shared = scratch{}
-	clear(d.workers)
+	for i := range d.workers {
+		d.workers[i].scratch = scratch{}
+	}
 	d.err = errors.New("the CPU device is closed")
 	return nil
 }

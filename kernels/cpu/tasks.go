@@ -3,6 +3,7 @@ package cpu
 import (
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // Work is counted in multiply-adds of a product, or their like in time.
@@ -26,26 +27,72 @@ func (d *device) each(tasks, work int, run func(s *scratch, task int)) {
 	if threads <= 1 {
 		for task := range tasks {
 			d.workers[0].reset()
-			run(&d.workers[0], task)
+			run(&d.workers[0].scratch, task)
 		}
 		return
 	}
-	// Waiting for tasks, not for threads, lets the caller go on without one that woke too late.
-	var pending sync.WaitGroup
-	var claimed atomic.Int64
-	pending.Add(tasks)
-	drain := func(s *scratch) {
-		for task := int(claimed.Add(1)) - 1; task < tasks; task = int(claimed.Add(1)) - 1 {
-			s.reset()
-			run(s, task)
-			pending.Done()
+	j := &job{run: run, tasks: tasks, threads: threads}
+	j.pending.Add(tasks)
+	d.current.Store(j)
+	for i := 1; i < threads; i++ {
+		if d.workers[i].awake.CompareAndSwap(false, true) {
+			go d.help(i)
 		}
 	}
-	for i := 1; i < threads; i++ {
-		go drain(&d.workers[i])
+	j.drain(&d.workers[0].scratch)
+	// Waiting for tasks, not for threads, lets the caller go on without one that woke too late.
+	spinUntil(func() bool { return int(j.finished.Load()) == tasks })
+	j.pending.Wait()
+	d.current.Store(nil)
+}
+
+// A job is one call of each.
+type job struct {
+	run               func(s *scratch, task int)
+	tasks, threads    int
+	claimed, finished atomic.Int64
+	pending           sync.WaitGroup
+}
+
+func (j *job) drain(s *scratch) {
+	for task := int(j.claimed.Add(1)) - 1; task < j.tasks; task = int(j.claimed.Add(1)) - 1 {
+		s.reset()
+		j.run(s, task)
+		j.pending.Done()
+		j.finished.Add(1)
 	}
-	drain(&d.workers[0])
-	pending.Wait()
+}
+
+// A worker is one thread's state. The first is the caller's.
+type worker struct {
+	scratch
+	awake atomic.Bool
+}
+
+// help joins jobs for as long as they follow each other closely, and then ends.
+func (d *device) help(thread int) {
+	defer d.workers[thread].awake.Store(false)
+	var last, next *job
+	posted := func() bool {
+		next = d.current.Load()
+		return next != nil && next != last
+	}
+	for ; spinUntil(posted); last = next {
+		if thread < next.threads {
+			next.drain(&d.workers[thread].scratch)
+		}
+	}
+}
+
+// spinUntil polls for about as long as it would take to wake a sleeping thread, then gives up.
+func spinUntil(ready func() bool) bool {
+	const patience = 300 * time.Microsecond
+	for start := time.Now(); !ready(); {
+		if time.Since(start) > patience {
+			return false
+		}
+	}
+	return true
 }
 
 // bandRows is the rows of a given width that, with an operand or two, stay in the nearest cache.

@@ -17,7 +17,7 @@ from diffusers import MiniMaxH3Blocks, MiniMaxH3ModularPipeline
 from transformers import Qwen2Tokenizer, Qwen2VLImageProcessor, Qwen3VLVideoProcessor
 
 ROOT = Path(__file__).resolve().parents[3]
-PROMPT = "a red ball bounces over the sea at sunset"
+PROMPT = "A red orb bounces over the sea at sunset"
 WIDTH, HEIGHT, FRAMES, STEPS = 320, 192, 39, 8
 
 
@@ -52,7 +52,7 @@ def diffusers_seconds(pipeline: ShortClips) -> float:
         height=HEIGHT,
         num_frames=FRAMES,
         num_inference_steps=STEPS + 1,  # diffusers counts noise levels, not passes
-        generator=torch.Generator().manual_seed(0),
+        generator=torch.Generator().manual_seed(1),
         output_type="pt",
     )
     return time.perf_counter() - start
