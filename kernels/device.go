@@ -39,6 +39,9 @@ type Device interface {
 	Attention(qkv Tensor, heads Heads, sees Pattern) Tensor
 	// Apply sets dst, which must not overlap x, to step(x).
 	Apply(dst, x Tensor, step Prologue)
+	// Finish returns after(y) as Linear would, for a product that was put together from several. The
+	// result is never y itself, whose values it may spoil.
+	Finish(y Tensor, after Epilogue) Tensor
 	// Sum sets dst to the sum of up to three terms, or to zero. dst may itself be a term.
 	Sum(dst Tensor, terms ...Term)
 	// Gather sets row i of dst, which must not overlap x, to row rows[i] of x.

@@ -41,6 +41,12 @@ func (p product) linear(t *trial) {
 	t.expect(got, want, t.tolerance(p.format, p.allow8Bit && p.in%128 == 0))
 }
 
+func (p product) finish(t *trial) {
+	y := t.normal(p.rows, p.out, p.format)
+	after, want := p.after.make(t, y, p.format, p.side)
+	t.expect(t.own(t.Finish(t.tensor(y, p.format, p.side), after)), want, t.tolerance(p.format, false))
+}
+
 // inEveryView runs p with and without a bias, on dense operands and on views.
 func (p product) inEveryView(run func(product, *trial)) func(*trial) {
 	return func(t *trial) {
@@ -83,6 +89,11 @@ func linearChecks(format kernels.Format) []Check {
 		p := newProduct(21, 32, rope.heads.Width(), format)
 		p.after = rope.epilogue()
 		add("then "+p.after.name, p)
+	}
+	for _, after := range []epilogueCase{noEpilogue, swiGLU, addGated, addScaled, ropeCases[0].epilogue()} {
+		p := newProduct(33, 0, ropeCases[0].heads.Width(), format)
+		p.after = after
+		checks = append(checks, Check{"Finish " + after.name, p.inEveryView(product.finish)})
 	}
 	if format != kernels.F32 {
 		for _, p := range blockProducts(format) {
