@@ -36,14 +36,15 @@ type commands struct {
 	Takes    takesCommand    `cmd:"" help:"List, mark and delete takes."`
 	Compare  compareCommand  `cmd:"" help:"Run one recipe under several presets and measure how far each strays."`
 	Doctor   doctorCommand   `cmd:"" help:"Check the device, its libraries, the weights and ffmpeg."`
+	Bench    benchCommand    `cmd:"" help:"Time the device at the released model's size, on random weights."`
 
 	Version kong.VersionFlag `help:"Print the version."`
 }
 
 const description = `Make videos with sound from MiniMax-H3, in the terminal.
 
-  h3studio                      open the studio
-  h3studio -p "A red ball..."   make one clip, as outputs/h3.mp4`
+  h3studio                                   open the studio
+  h3studio -p "A red orb bounces at sunset"  make outputs/h3.mp4`
 
 // A console is one invocation's surroundings.
 type console struct {

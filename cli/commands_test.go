@@ -63,6 +63,7 @@ func TestAPausedTakeResumesWithNoOtherFlag(t *testing.T) {
 		t.Errorf("the draft is %+v", paused)
 	}
 	u.expect(failed, u.command("resume", paused.ID, "--pause-after", "2"))
+	u.expect(failed, u.command("resume", paused.ID, "-d", "mistyped"))
 	u.run("resume", paused.ID, "--pause-after", "8")
 	if done := u.result("resume", paused.ID); done.Passes != 5 || !bytes.Equal(u.read(done.Output), u.read("unbroken.mp4")) {
 		t.Errorf("the resumed clip is another file: %+v", done)
@@ -126,4 +127,26 @@ func TestDoctorNamesAWeightFileThatIsCutShort(t *testing.T) {
 	u.mentions(report, "PROBLEM", name)
 	_, stderr := u.expect(failed, u.command(tiny("-d", "model")...))
 	u.mentions(stderr, name)
+}
+
+func TestAPictureThatIsCutShortIsNamedAsTheUserKnowsIt(t *testing.T) {
+	u := newUser(t)
+	whole, err := os.ReadFile(testdata("cases/first-frame/first.png"))
+	u.ok(err)
+	u.write("cut.png", string(whole[:len(whole)/2]))
+	for _, mode := range []string{"--dry-run", "--profile"} {
+		_, stderr := u.expect(failed, u.command(tiny("--first-frame", "cut.png", mode)...))
+		if u.mentions(stderr, "cut.png: "); strings.Contains(stderr, "inputs/") || strings.Contains(stderr, "loading weights") {
+			t.Errorf("with %s it said:\n%s", mode, stderr)
+		}
+	}
+}
+
+func TestAFileNameNeedNotBeUTF8(t *testing.T) {
+	u := newUser(t).withoutFFmpeg()
+	const latin1 = "caf\xe9.png"
+	if err := os.Symlink(testdata("cases/first-frame/first.png"), u.path(latin1)); err != nil {
+		t.Skip("this file system has no such names:", err)
+	}
+	u.run("resume", u.result(tiny("--ref-image", latin1, "--pause-after=1")...).ID)
 }

@@ -7,6 +7,8 @@ import (
 	"io"
 	"path/filepath"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/h3studio/h3studio/assets"
 	"github.com/h3studio/h3studio/cuda"
 	"github.com/h3studio/h3studio/engine"
@@ -28,7 +30,7 @@ type checkup struct {
 }
 
 func (c *checkup) line(verdict, subject, format string, args ...any) {
-	fmt.Fprintf(c.w, "%-8s %-14s %s\n", verdict, subject, fmt.Sprintf(format, args...))
+	fmt.Fprintf(c.w, "%-8s %-22s %s\n", verdict, subject, fmt.Sprintf(format, args...))
 }
 
 func (c *checkup) ok(subject, format string, args ...any)   { c.line("ok", subject, format, args...) }
@@ -151,7 +153,7 @@ func (c *checkup) model(source engine.Source) {
 	for _, part := range model.Inventory() {
 		switch {
 		case part.Err == nil:
-			c.ok(part.Name, "%d files, %d tensors, %s", part.Files, part.Tensors, size(part.Bytes))
+			c.ok(part.Name, "%s, %d tensors, %s", english.Plural(part.Files, "file", ""), part.Tensors, size(part.Bytes))
 		case part.Optional:
 			c.note(part.Name, "%v", part.Err)
 		default:

@@ -76,7 +76,7 @@ func TestFaultyCommandLinesGetTheirStatusAndTheirReason(t *testing.T) {
 
 func TestFlagsAreReadAsGetoptReadsThem(t *testing.T) {
 	u := newUser(t)
-	picture := u.path("-caf\xe9, 1.png")
+	picture := u.path("-café, 1.png")
 	u.ok(os.Symlink(testdata("cases/first-frame/first.png"), picture))
 	r := u.result("-d"+testdata("tiny"), "generate", "stray", "-p", "--takes, as typed ", "--wid", "96", "--height=32", "--width=064",
 		"--sec", "10", "--seed", "-1", "--first", picture, "--tok", "--use-slower-dynamic-fc1-k", "--dry-run").Recipe

@@ -57,14 +57,14 @@ func (g *generateCommand) Run(c *console) error {
 	if err != nil {
 		return err
 	}
-	plan, err := s.Plan(c.ctx, order.Recipe)
+	var plan session.Plan
+	if g.DryRun || g.SaveInputs != "" {
+		plan, err = s.Rehearse(c.ctx, order.Recipe, g.SaveInputs)
+	} else {
+		plan, err = s.Plan(c.ctx, order.Recipe) // the take reads its inputs through before any weight
+	}
 	if err != nil {
 		return err
-	}
-	if g.SaveInputs != "" {
-		if err := s.SaveInputs(c.ctx, order.Recipe, g.SaveInputs); err != nil {
-			return err
-		}
 	}
 	if g.DryRun {
 		c.warn(plan.Warnings)
@@ -142,9 +142,6 @@ func (r *resumeCommand) Run(c *console) error {
 	}
 	if take.Status == session.Done && r.Output.PauseAfter > 0 {
 		return fmt.Errorf("take %s is done, so it cannot pause", take.ID)
-	}
-	if r.Setup.Hardware.Device != nil && *r.Setup.Hardware.Device != take.Setup.Device {
-		take.Setup.Precision = "" // the old device's may not be the new one's
 	}
 	take.Setup = r.Setup.over(take.Setup, c.given)
 	if err := checkDevice(take.Setup); err != nil {

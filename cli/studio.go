@@ -1,12 +1,17 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/alecthomas/kong"
+
+	"github.com/h3studio/h3studio/assets"
 	"github.com/h3studio/h3studio/internal/spelling"
+	"github.com/h3studio/h3studio/kernels"
 	"github.com/h3studio/h3studio/session"
+	"github.com/h3studio/h3studio/tui"
 )
 
 // The studio takes generate's flags, since h3.c is one program for both.
@@ -32,7 +37,53 @@ func (s *studioCommand) Run(c *console) error {
 		c.help()
 		return nil
 	}
-	return errors.New("the studio is not in this build: use `h3studio generate`")
+	return s.open(c)
+}
+
+func (s *studioCommand) open(c *console) error {
+	settings, err := readSettings()
+	if err != nil {
+		return err
+	}
+	setup := s.Flags.Setup.over(settings.setup(), c.given)
+	if err := checkDevice(setup); err != nil {
+		return err
+	}
+	options := session.Options{
+		Home: settings.home, Setup: setup, Demo: assets.Demo(), Studio: true,
+		OpenDevice: func(setup session.Setup) (kernels.Device, []string, error) {
+			return openDevice(setup, settings.home.Cache)
+		},
+	}
+	if c.given.has("output", "frames-dir", "wav", "preview", "no-audio", "profile") {
+		options.Notes = []string{"output flags are for generate: the studio keeps its clips as takes, which you can export"}
+	}
+	local, err := session.Open(options)
+	if err != nil {
+		return err
+	}
+	defer c.close(local)
+	order, err := s.Flags.order(c, local, session.Order{})
+	if err != nil {
+		return err
+	}
+	composed := slices.ContainsFunc(c.given, func(f *kong.Flag) bool {
+		return f.Group != nil && (f.Group.Key == "The clip" || f.Group.Key == "Speed") || f.Name == "pause-after"
+	})
+	err = tui.Run(c.ctx, local, tui.Options{
+		Order: order, Restore: !composed, RandomSeed: !c.given.has("seed", "recipe"), ImageProtocol: s.Flags.Output.protocol(settings),
+	})
+	if queued, _ := local.Queued(c.ctx); len(queued) > 0 {
+		c.say("stopping within one step; the queue of %d goes on when the studio next opens", len(queued))
+	}
+	return err
+}
+
+func (f *outputFlags) protocol(settings settings) string {
+	if f.ImageProtocol != nil {
+		return *f.ImageProtocol
+	}
+	return settings.ImageProtocol
 }
 
 func (f *outputFlags) openScreen(c *console, meter *meter) (func(*session.Picture), func()) {

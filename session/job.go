@@ -16,6 +16,8 @@ type job struct {
 	unlock   func()
 	released chan struct{}
 	outputs  Outputs
+	// setup is what the job is to run on. It replaces the record's only once it has been seen to work.
+	setup Setup
 
 	// saved is the step that the state on disk has reached.
 	saved int
@@ -83,7 +85,7 @@ func claim(folder shelf.Folder) (*job, error) {
 	if r.Status.Active() {
 		r.Status = Paused
 	}
-	return &job{record: r, unlock: unlock, released: make(chan struct{}), saved: r.Step}, nil
+	return &job{record: r, unlock: unlock, released: make(chan struct{}), setup: r.Setup, saved: r.Step}, nil
 }
 
 // settle queues or releases a job after a change of status.

@@ -3,7 +3,10 @@ package session
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"path/filepath"
 
 	"github.com/h3studio/h3studio/presets"
@@ -50,4 +53,32 @@ func (l *Local) Desk(context.Context) (Desk, bool, error) {
 func (l *Local) SaveDesk(_ context.Context, desk Desk) error {
 	desk.Recipe = desk.Recipe.WithPaths(absolute)
 	return shelf.Write(l.deskFile(), &storedDesk{Desk: desk})
+}
+
+func (l *Local) engineCache() string { return filepath.Join(l.options.Home.Cache, "engine") }
+
+// Cache implements Session.
+func (l *Local) Cache(context.Context) (CacheInfo, error) {
+	cache := CacheInfo{Loaded: l.deviceState().loaded}
+	err := filepath.Walk(l.engineCache(), func(_ string, file fs.FileInfo, err error) error {
+		if err == nil && !file.IsDir() {
+			cache.Entries++
+			cache.Bytes += file.Size()
+		}
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		return err
+	})
+	return cache, err
+}
+
+// ClearCache implements Session.
+func (l *Local) ClearCache(ctx context.Context) error {
+	return l.onEngine(ctx, func(w *worker) error {
+		if w.sitting == nil {
+			w.closeRig()
+		}
+		return os.RemoveAll(l.engineCache())
+	})
 }

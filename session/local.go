@@ -72,7 +72,11 @@ var _ Session = (*Local)(nil)
 
 // Open starts a session. It reads the model's configuration, but opens no weights and no device.
 func Open(options Options) (*Local, error) {
-	options.Home.Data = absolute(options.Home.Data)
+	home := options.Home
+	if home.Data == "" || home.Config == "" || home.Cache == "" || options.OpenDevice == nil {
+		return nil, errors.New("a session needs a Home and an OpenDevice")
+	}
+	options.Home = Home{absolute(home.Data), absolute(home.Config), absolute(home.Cache)}
 	options.Setup = options.Setup.portable()
 	l := &Local{
 		options:     options,

@@ -58,7 +58,7 @@ func TestTheCountdownFollowsThePaceThatItSees(t *testing.T) {
 	}}}
 	c, start := countdown{plan: plan}, time.Now()
 	for _, moment := range []struct {
-		at       time.Duration
+		second   int
 		progress Progress
 		goal     int
 		want     float64
@@ -69,7 +69,7 @@ func TestTheCountdownFollowsThePaceThatItSees(t *testing.T) {
 		{30, Progress{Phase: Denoising, Done: 10, Total: 20}, 0, 20 + 10}, // steps take 2 s, not 1
 		{50, Progress{Phase: DecodingVideo, Total: 3}, 0, 9},
 	} {
-		if got := c.left(start.Add(moment.at*time.Second), moment.progress, 0, moment.goal); math.Abs(got-moment.want) > 1e-9 {
+		if got := c.left(start.Add(time.Duration(moment.second)*time.Second), moment.progress, 0, moment.goal); math.Abs(got-moment.want) > 1e-9 {
 			t.Errorf("at %+v there are %g s left, want %g", moment.progress, got, moment.want)
 		}
 	}

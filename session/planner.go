@@ -21,7 +21,7 @@ func (l *Local) planOn(ctx context.Context, setup Setup, recipe Recipe) (Plan, e
 		if model, err = l.openModel(setup.Model); err != nil {
 			return Plan{}, err
 		}
-		defer model.Close()
+		defer func() { _ = model.Close() }()
 	}
 	if setup == l.options.Setup || setup == l.options.Setup.on(device.Info) {
 		setup = setup.on(device.Info)
@@ -78,11 +78,16 @@ func (l *Local) InputPicture(ctx context.Context, input Input) (*Picture, error)
 // CanvasFor implements Session.
 func (l *Local) CanvasFor(width, height int) (int, int) { return l.model.CanvasFor(width, height) }
 
-// SaveInputs writes a recipe's prompt and inputs into dir, as the model gets them.
-func (l *Local) SaveInputs(ctx context.Context, recipe Recipe, dir string) error {
+// Rehearse is Plan, but reads the inputs through, and so finds faults that their headers hide. Unless
+// dir is empty, it writes the prompt and the inputs there as the model gets them.
+func (l *Local) Rehearse(ctx context.Context, recipe Recipe, dir string) (Plan, error) {
 	request, err := l.model.Prepare(ctx, recipe)
-	if err != nil {
-		return err
+	if err == nil && dir != "" {
+		err = request.SaveInputs(dir)
 	}
-	return request.SaveInputs(dir)
+	if err != nil {
+		return Plan{}, err
+	}
+	device := l.deviceState()
+	return l.priced(request.Plan, l.model.About(), l.options.Setup.on(device.Info), device), nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/h3studio/h3studio/engine"
 	"github.com/h3studio/h3studio/presets"
@@ -99,9 +100,17 @@ func (r *record) changed(speed presets.Speed) Recipe {
 	return recipe
 }
 
+// retold returns a message about the take's copies of its inputs in terms of the user's own files.
+func (r *record) retold(message string) string {
+	for name, origin := range r.Origins {
+		message = strings.ReplaceAll(message, r.folder.Path(name), origin)
+	}
+	return message
+}
+
 func (r *record) warn(warnings ...string) {
 	for _, warning := range warnings {
-		if warning != "" && !slices.Contains(r.Warnings, warning) {
+		if warning = r.retold(warning); warning != "" && !slices.Contains(r.Warnings, warning) {
 			r.Warnings = append(slices.Clip(r.Warnings), warning)
 		}
 	}

@@ -48,7 +48,7 @@ func (d *Distance) cells() string {
 
 func (e Entry) differences(baseline Entry) string {
 	if e.Distance == nil {
-		return "(baseline)"
+		return "baseline"
 	}
 	speed := e.Takes[0].Recipe.Speed
 	var words []string

@@ -92,7 +92,7 @@ func (l *Local) runToRest(ctx context.Context, r record, setup Setup, pauseAfter
 		if j.Status.Active() {
 			return j.refuse("started again")
 		}
-		held, j.Setup, j.outputs = j, setup, outputs
+		held, j.setup, j.outputs = j, setup, outputs
 		return j.resume(pauseAfter)
 	})
 	if err != nil {

@@ -125,6 +125,17 @@ type Keeper interface {
 	// Desk returns what SaveDesk was last given for this model, and false if there is nothing.
 	Desk(ctx context.Context) (Desk, bool, error)
 	SaveDesk(ctx context.Context, desk Desk) error
+	// Cache says what is kept to save time between takes.
+	Cache(ctx context.Context) (CacheInfo, error)
+	// ClearCache deletes the encodings and, unless a take is running, unloads the weights.
+	ClearCache(ctx context.Context) error
+}
+
+// CacheInfo counts the encodings of prompts and inputs on disk, and says whether weights are loaded.
+type CacheInfo struct {
+	Entries int   `json:"entries"`
+	Bytes   int64 `json:"bytes"`
+	Loaded  bool  `json:"loaded"`
 }
 
 // Info describes a session.
@@ -133,7 +144,7 @@ type Info struct {
 	Setup Setup `json:"setup"`
 	// Device names the hardware and its arithmetic. It is empty until the device has been opened.
 	Device string `json:"device,omitempty"`
-	// Notes are for the user to read once: that the model is a demo, that ffmpeg is missing.
+	// Notes are for the user to read once: that the GPU cannot be used, for one.
 	Notes []string `json:"notes,omitempty"`
 	// ConfigDir holds the files that users edit: presets, settings and templates.
 	ConfigDir string `json:"config_dir"`

@@ -90,6 +90,7 @@ func (s *sitting) snapshot() record {
 
 func (s *sitting) begin(ctx context.Context) error {
 	r := s.snapshot()
+	r.Setup = s.job.setup
 	r.folder.Sweep()
 	request, run, err := s.w.openRun(ctx, &r, s.report)
 	if err != nil {
@@ -98,7 +99,7 @@ func (s *sitting) begin(ctx context.Context) error {
 	s.run = run
 	s.price(request.Plan)
 	err = s.store(func(j *job) {
-		j.Setup = j.Setup.on(s.w.rig.device.Info())
+		j.Setup = j.setup.on(s.w.rig.device.Info())
 		j.warn(request.Warnings...)
 		s.record(j)
 	})
@@ -197,7 +198,7 @@ func (s *sitting) step(ctx context.Context) error {
 		}
 	}
 	// The demo is there to be watched, and is too quick for a share of its time to pay for a preview.
-	if s.previewing.Due() || s.w.rig.model.About().Demo {
+	if s.previewing.Due() || s.w.rig.model.About().Demo || s.job.outputs.Show != nil {
 		s.preview(ctx)
 	}
 	s.w.runErrand()
@@ -258,11 +259,11 @@ func (s *sitting) conclude(status Status, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	j.abort()
-	switch stopped := errors.Is(err, context.Canceled); {
-	case stopped:
+	switch {
+	case errors.Is(err, context.Canceled):
 		status = cmp.Or(j.halt, Queued) // it was resumed again while it was stopping
 	case err != nil:
-		status, j.Error = Failed, err.Error()
+		status, j.Error = Failed, j.retold(err.Error())
 	}
 	j.Status, j.halt, j.Step, j.Progress, j.SecondsLeft = status, "", j.saved, Progress{}, 0
 	if s.run != nil && (status == Paused || status == Queued) {

@@ -40,7 +40,7 @@ func (l *Local) Create(ctx context.Context, order Order) ([]Take, error) {
 	if order.PauseAfter < 0 {
 		return nil, fmt.Errorf("a take cannot pause after %d steps", order.PauseAfter)
 	}
-	plan, err := l.Plan(ctx, order.Recipe)
+	plan, err := l.Plan(ctx, order.Recipe.WithPaths(absolute))
 	if err != nil {
 		return nil, err
 	}

@@ -188,7 +188,7 @@ func (l *Local) Export(_ context.Context, id, path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	defer clip.Close()
+	defer func() { _ = clip.Close() }()
 	file, err := createNew(path)
 	if err != nil {
 		return "", err

@@ -75,7 +75,7 @@ func (w *worker) next() (context.Context, *job) {
 }
 
 // openRig makes the rig that of the setup. Only one is open at a time, since each may fill the device.
-func (w *worker) openRig(setup Setup) error {
+func (w *worker) openRig(setup Setup) (err error) {
 	if w.rig != nil && w.rig.serves(setup) {
 		return nil
 	}
@@ -83,7 +83,7 @@ func (w *worker) openRig(setup Setup) error {
 		return errors.New("the take has another model or device than the one running: try again when the queue is empty")
 	}
 	w.closeRig()
-	r, err := &rig{setup: setup, model: w.model}, error(nil)
+	r := &rig{setup: setup, model: w.model}
 	if setup.Model != w.options.Setup.Model {
 		if r.model, err = w.openModel(setup.Model); err != nil {
 			return err
@@ -94,7 +94,7 @@ func (w *worker) openRig(setup Setup) error {
 		return errors.Join(err, w.closeModel(r.model))
 	}
 	w.addNotes(notes...)
-	r.engine = engine.New(r.model, r.device, engine.Options{CacheDir: w.options.Home.Cache, SSDStreaming: setup.SSDStreaming})
+	r.engine = engine.New(r.model, r.device, engine.Options{CacheDir: w.engineCache(), SSDStreaming: setup.SSDStreaming})
 	w.rig = r
 	w.shareRig()
 	return nil
@@ -152,7 +152,7 @@ func (w *worker) openRun(ctx context.Context, r *record, report func(Progress)) 
 	} else if err != nil {
 		return nil, nil, err
 	}
-	defer state.Close()
+	defer func() { _ = state.Close() }()
 	run, err := w.rig.engine.Resume(request, bufio.NewReader(state), report)
 	if err != nil {
 		err = fmt.Errorf("resuming from %s: %w", state.Name(), err)

@@ -38,8 +38,8 @@ func tones(left, right float64) *media.Sound {
 
 // The first expected value comes from torch.stft.
 func TestSounds(t *testing.T) {
-	if got := Sounds(tones(0.1, 0.3), tones(0.1, 0.5)); math.Abs(got-0.5756518) > 1e-6 {
-		t.Errorf("the distance is %f dB, want 0.575652", got)
+	if got := Sounds(tones(0.1, 0.3), tones(0.1, 0.5)); math.Abs(got-16.4060772) > 1e-6 {
+		t.Errorf("the distance is %f dB, want 16.406077", got)
 	}
 	if got := Sounds(tones(0.1, 0.3), tones(-0.1, -0.3)); got > 1e-9 {
 		t.Errorf("turning the phase round costs %g dB", got)

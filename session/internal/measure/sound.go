@@ -18,8 +18,8 @@ const (
 	floor = 1e-3
 )
 
-// Sounds returns the mean difference of two spectrograms, in decibels. Unlike a difference of
-// samples it ignores phase, which any change of settings scrambles.
+// Sounds returns the mean difference of two spectrograms, in decibels, wherever either can be heard.
+// Unlike a difference of samples it ignores phase, which any change of settings scrambles.
 func Sounds(a, b *media.Sound) float64 {
 	length := min(len(a.Left), len(b.Left))
 	first, second := spectrogram(a.Cut(0, length)), spectrogram(b.Cut(0, length))
@@ -27,11 +27,14 @@ func Sounds(a, b *media.Sound) float64 {
 		return 0
 	}
 	quietest := floor * max(slices.Max(first), slices.Max(second))
-	var sum float64
+	var sum, heard float64
 	for i := range first {
-		sum += math.Abs(20 * math.Log10(max(first[i], quietest)/max(second[i], quietest)))
+		if max(first[i], second[i]) > quietest {
+			sum += math.Abs(20 * math.Log10(max(first[i], quietest)/max(second[i], quietest)))
+			heard++
+		}
 	}
-	return sum / float64(len(first))
+	return sum / heard
 }
 
 func spectrogram(sound *media.Sound) (magnitudes []float64) {

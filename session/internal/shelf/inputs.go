@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"strings"
 
 	"github.com/h3studio/h3studio/internal/disk"
 )
@@ -19,6 +20,7 @@ func InputName(source string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	name := strings.ToValidUTF8(filepath.Base(source), "_") // JSON must be able to hold it
 	whole := sha256.New()
 	for _, member := range members {
 		sum, err := Hash(filepath.Join(source, member))
@@ -26,11 +28,11 @@ func InputName(source string) (string, error) {
 			return "", err
 		}
 		if member == "" {
-			return path.Join("inputs", sum[:16], filepath.Base(source)), nil
+			return path.Join("inputs", sum[:16], name), nil
 		}
 		_, _ = fmt.Fprintln(whole, sum, member) // a hash never fails
 	}
-	return path.Join("inputs", hex.EncodeToString(whole.Sum(nil)[:8]), filepath.Base(source)), nil
+	return path.Join("inputs", hex.EncodeToString(whole.Sum(nil)[:8]), name), nil
 }
 
 // Keep copies an input into the folder under that name. One that is already on the shelf, where
@@ -85,7 +87,7 @@ func pour(w io.Writer, path string) error {
 	if err != nil {
 		return err
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }()
 	_, err = io.Copy(w, file)
 	return err
 }

@@ -118,7 +118,7 @@ func (f Folder) Lock() (unlock func(), err error) {
 // Locked reports whether anyone has claimed the folder.
 func (f Folder) Locked() bool {
 	lock := flock.New(f.Path(lockFile), flock.SetFlag(os.O_RDONLY))
-	defer lock.Close()
+	defer func() { _ = lock.Close() }()
 	free, err := lock.TryRLock()
 	return err == nil && !free
 }
