@@ -196,13 +196,14 @@ func (m *model) showHelp() {
 	for _, b := range m.bangs() {
 		page.facts(t, "!"+b.name, b.about)
 	}
-	page.add(t.text.of("\n"), t.accent.bold().of("This terminal\n"))
-	page.facts(t, "Pictures", m.canvas.Support.Protocol.String()+". "+pictureAdvice(m.canvas.Sharp()))
+	page.add(t.text.of("\n"), t.accent.bold().of("This studio\n"))
+	page.facts(t, "Model", m.info.Model.Name, "Its words", strings.Join(m.info.Model.Words, " "), "Notes", strings.Join(m.info.Notes, "\n"))
+	page.facts(t, "Pictures", m.pictures())
 	m.dialog = page
 }
 
-func pictureAdvice(sharp bool) string {
-	return "--image-protocol chooses another way." + when(!sharp, " kitty, Ghostty, iTerm2, WezTerm and sixel terminals show real pixels; under tmux, run: tmux set -g allow-passthrough on")
+func (m *model) pictures() string {
+	return describePictures(m.canvas.Support.Protocol, m.forcedPictures)
 }
 
 func (m *model) openPalette(typed string) {

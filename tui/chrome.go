@@ -3,7 +3,6 @@ package tui
 import (
 	"fmt"
 	"image"
-	"strings"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -12,7 +11,7 @@ import (
 	"github.com/h3studio/h3studio/tui/internal/canvas"
 )
 
-const demoNote = "This is the demo model, not MiniMax-H3. Get the real one with: h3studio pull"
+const demoNote = "A demo model. For the real one, download MiniMaxAI/MiniMax-H3 and use -d DIR."
 
 // A notice is a message in the footer. It goes after a while or, if it is an error, at a key.
 type notice struct {
@@ -124,19 +123,19 @@ func drawHints(p pen, row image.Rectangle, hints []hint) {
 	}
 }
 
-func drawWelcome(p pen, box image.Rectangle, info session.Info) {
+func drawWelcome(p pen, box image.Rectangle, info session.Info, pictures string) {
 	lines := []canvas.Span{
 		p.text.bold().of("Write a prompt and press enter."),
 		p.soft.of("The clip takes shape here, step by step."),
 	}
 	if info.Model.Demo {
-		lines = append(lines, p.text.of(""), p.warning.of("This is a small demo model."),
-			p.soft.of("It draws a glowing orb over sea, hills, dunes or mountains, with a tune. For the real MiniMax-H3, run: h3studio pull"))
+		lines = append(lines, p.text.of(""), p.warning.of("This small demo model draws a glowing orb over a landscape, with a tune."))
 	}
 	for _, note := range info.Notes {
-		if !strings.Contains(note, "demo") {
-			lines = append(lines, p.text.of(""), p.faint.of(note))
-		}
+		lines = append(lines, p.text.of(""), p.warning.of(sentence(note)))
+	}
+	if p.Support.Protocol == tea.ImageProtocolHalfBlocks {
+		lines = append(lines, p.text.of(""), p.faint.of("Pictures are "+pictures+"."))
 	}
 	p.Placard(p.pane(box, "Viewer"), lines...)
 }

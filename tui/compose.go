@@ -168,7 +168,9 @@ func (m *model) start(pauseAfter, seeds int) tea.Cmd {
 
 func (m *model) submit(order session.Order) tea.Cmd {
 	m.takes.follow, m.viewer.alone, m.viewer.loupe.on, m.inputs.fresh = true, false, false, false
-	m.playhead.play(m.playhead.frame)
+	if m.playhead.play(m.playhead.frame); m.focus == inInputs {
+		m.goTo(inViewer)
+	}
 	return m.chores.inTurn(later(func() ([]session.Take, error) { return m.session.Submit(m.ctx, order) }, func(takes []session.Take) tea.Cmd {
 		for _, take := range takes {
 			if _, heard := m.takes.find(take.ID); !heard {

@@ -40,7 +40,10 @@ func (m *model) hear(event session.Event) tea.Cmd {
 	case session.QueueChanged:
 		return m.loadQueue()
 	case session.InfoChanged:
-		m.info = m.session.Info()
+		known := len(m.info.Notes)
+		if m.info = m.session.Info(); len(m.info.Notes) > known {
+			return tea.Batch(m.replan(), m.say("%s", sentence(m.info.Notes[known])))
+		}
 		return m.replan()
 	case session.Noted:
 		return m.say("%s", event.Note)

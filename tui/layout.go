@@ -36,6 +36,7 @@ func (m *model) redraw() tea.Cmd {
 		})
 	}
 	m.shelf.beginFrame()
+	m.playhead.frames = 0
 	m.draw(m.canvas.Begin(m.size))
 	view := m.canvas.View()
 	view.AltScreen, view.MouseMode, view.WindowTitle = true, tea.MouseModeCellMotion, "h3studio"
@@ -84,7 +85,7 @@ func (m *model) drawStudio(p pen, body image.Rectangle) {
 	case m.focus != inViewer && m.focus != inInputs || body.Dy() >= 36:
 		takes, viewer = canvas.Bottom(viewer, max(4, viewer.Dy()/5))
 	}
-	inputRows, settingRows := m.composerRows(composer.Dy())
+	inputRows, settingRows := m.composerRows(composer)
 	settings, composer := canvas.Bottom(composer, settingRows)
 	inputs, prompt := canvas.Bottom(composer, inputRows)
 	for which, box := range []image.Rectangle{inPrompt: prompt, inInputs: inputs, inSettings: settings, inViewer: viewer, inTakes: takes} {
@@ -93,15 +94,20 @@ func (m *model) drawStudio(p pen, body image.Rectangle) {
 }
 
 // composerRows shares out the left column. In a small window, the pane in focus gets the most.
-func (m *model) composerRows(height int) (inputs, settings int) {
-	const borders, leastPrompt = 2, 5
+func (m *model) composerRows(column image.Rectangle) (inputs, settings int) {
+	const borders, leastPrompt, leastSettings = 2, 5, 7
+	height := column.Dy()
 	inputs, settings = len(m.desk.slots())+borders, len(m.settings.controls())+borders
 	switch {
 	case height >= 40:
 		if len(m.desk.inputs()) > 0 {
 			inputs = thumbnailRows*len(m.desk.slots()) + borders
 		}
-		return min(inputs, height/4), min(settings, height*2/5+1)
+		if inputs = min(inputs, max(3*thumbnailRows+borders, height/4)); m.focus != inSettings {
+			wanted := m.prompt.editor.Height(column.Dx()-2*borders) + len(m.prompt.warnings) + borders + 1
+			settings = min(settings, max(leastSettings, height-inputs-wanted))
+		}
+		return inputs, min(settings, height-inputs-2*leastPrompt)
 	case m.focus == inSettings:
 		return 4, min(settings, height-4-leastPrompt)
 	case m.focus == inInputs:
@@ -123,7 +129,7 @@ func (m *model) drawPane(p pen, which place, box image.Rectangle) {
 	})
 	switch which {
 	case inPrompt:
-		m.prompt.draw(p, box, m.suggestion())
+		m.prompt.draw(p, box, m.suggestion(), m.info.Model.Words)
 	case inInputs:
 		m.inputs.draw(p, box, &m.desk)
 	case inSettings:
@@ -146,6 +152,6 @@ func (m *model) drawViewer(p pen, box image.Rectangle) {
 	case found:
 		m.viewer.draw(p, box, take, m.takes.group(take), m.projector(), m.takes.choose)
 	default:
-		drawWelcome(p, box, m.info)
+		drawWelcome(p, box, m.info, m.pictures())
 	}
 }

@@ -47,6 +47,8 @@ type model struct {
 	frame   frame
 	replies terminal.Replies
 	pacer   terminal.Pacer
+	// forcedPictures means that the user chose the way of drawing them.
+	forcedPictures bool
 
 	desk        desk
 	preferences preferences
@@ -72,7 +74,8 @@ func newModel(ctx context.Context, s session.Session, options Options) *model {
 	m := &model{
 		ctx: ctx, session: s, events: s.Events(ctx), info: s.Info(),
 		theme: newTheme(true, false), canvas: canvas.New(), shelf: newShelf(ctx, s),
-		takes: takesPane{follow: true}, comparison: comparisonPane{seeds: 1},
+		forcedPictures: options.ImageProtocol != "" && options.ImageProtocol != "auto",
+		takes:          takesPane{follow: true}, comparison: comparisonPane{seeds: 1},
 	}
 	m.setUpDesk(options)
 	return m

@@ -19,7 +19,7 @@ import (
 // longestReference is the most seconds of a video or a sound that H3 takes.
 const longestReference = 15
 
-var errNoReferences = errors.New("this model has no Ref2VA part, so it takes first and last frames but no references; h3studio pull gets one that does")
+var errNoReferences = errors.New("this model has no Ref2VA part, so it takes first and last frames but no references; the released model has one")
 
 func (m *model) inputActions() []action {
 	d := &m.desk

@@ -105,15 +105,15 @@ func (pr projector) timeline(p pen, row image.Rectangle) {
 
 // filmstrip draws frames from the first to the last. A click on one goes to it.
 func (pr projector) filmstrip(p pen, box image.Rectangle, reel *item, shape image.Point) {
-	shown := min(len(reel.Pictures), (box.Dx()+1)/(p.ColumnsFor(box.Dy(), shape)+1))
-	if shown < 2 {
+	shown := min(len(reel.Pictures), 12, box.Dx()/(p.ColumnsFor(box.Dy(), shape)+1)+1)
+	if shown < 2 || box.Empty() {
 		return
 	}
-	width := p.ColumnsFor(box.Dy(), shape)
+	width := (box.Dx()+1)/shown - 1
 	for i := range shown {
 		frame, left := i*(len(reel.Pictures)-1)/(shown-1), box.Min.X+i*(box.Dx()-width)/(shown-1)
 		cell := image.Rect(left, box.Min.Y, left+width, box.Max.Y)
-		p.Stretch(cell, reel.at(frame))
+		p.Picture(cell, reel.at(frame))
 		p.OnClick(cell, do(func() { pr.seek(frame) }))
 	}
 }

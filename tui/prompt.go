@@ -127,17 +127,10 @@ func (e *promptPane) fill(template prompt.Template) {
 	}
 }
 
-func (e *promptPane) draw(p pen, box image.Rectangle, suggestion string) {
+func (e *promptPane) draw(p pen, box image.Rectangle, suggestion string, words []string) {
 	inside := p.pane(box, "Prompt", p.faint.of(when(e.depth > 0, fmt.Sprintf("history %d/%d", e.depth, len(e.history)))))
 	p.footnote(box, p.warning.of(when(len(e.warnings) > 0, "⚠ "+count(len(e.warnings), "warning")+" · ctrl+x")))
-	if spare := inside.Dy() - e.editor.Height(inside.Dx()) - 1; len(e.warnings) > 0 && inside.Dy() >= 6 {
-		var notes image.Rectangle
-		notes, inside = canvas.Bottom(inside, min(len(e.warnings), max(1, spare)))
-		for i, warning := range e.warnings {
-			p.Text(canvas.Row(notes, i), p.warning.of("⚠ "+warning.Text))
-			p.OnClick(canvas.Row(notes, i), do(func() { e.editor.Select(canvas.Range(warning.Span)) }))
-		}
-	}
+	inside = e.drawAdvice(p, inside, words)
 	cursor := e.editor.Draw(p.Canvas, inside, e.highlights(p.theme)...)
 	switch {
 	case e.text != "":
@@ -150,6 +143,36 @@ func (e *promptPane) draw(p pen, box image.Rectangle, suggestion string) {
 		p.Cursor(cursor)
 		e.drawCompletion(p, canvas.Pad(box, 1, 0), cursor)
 	}
+}
+
+// drawAdvice puts the warnings, or else the words of a model that knows few, in the rows that the
+// text can spare. It returns the other rows.
+func (e *promptPane) drawAdvice(p pen, box image.Rectangle, words []string) image.Rectangle {
+	spare := box.Dy() - max(3, e.editor.Height(box.Dx())) - 1
+	if len(e.warnings) > 0 && box.Dy() >= 6 {
+		notes, rest := canvas.Bottom(box, min(len(e.warnings), max(1, spare)))
+		for i, warning := range e.warnings {
+			p.Text(canvas.Row(notes, i), p.warning.of("⚠ "+warning.Text))
+			p.OnClick(canvas.Row(notes, i), do(func() { e.editor.Select(canvas.Range(warning.Span)) }))
+		}
+		return rest
+	}
+	if len(words) == 0 || spare < 2 {
+		return box
+	}
+	advice := p.faint.of("The demo knows a few words: " + strings.Join(spread(words, (min(spare, 6)*box.Dx()-40)/9), ", ") + "… (f1)")
+	notes, rest := canvas.Bottom(box, min(spare, len(canvas.Wrap(advice.Text, box.Dx()))))
+	p.Paragraph(notes, advice)
+	return rest
+}
+
+// spread picks at most n items, evenly from first to last.
+func spread(items []string, n int) (picked []string) {
+	n = min(max(n, 2), len(items))
+	for i := range n {
+		picked = append(picked, items[i*len(items)/n])
+	}
+	return picked
 }
 
 func (e *promptPane) highlights(t theme) []editor.Highlight {

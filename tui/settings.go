@@ -44,7 +44,10 @@ func (s *settingsPane) draw(p pen, box image.Rectangle, d *desk) {
 		if chosen {
 			p.mark(row)
 		}
-		name, rest := canvas.Left(row, min(17, max(len(c.label)+1, row.Dx()/4)))
+		name, rest := canvas.Left(row, len("Sparse attention "))
+		if row.Dx() < 44 && i < 4 && s.live == "" { // the first few need the room for their asides
+			name, rest = canvas.Left(row, len("Canvas "))
+		}
 		p.Text(name, p.soft.of(c.label))
 		value := p.text
 		if c.live && c.key != "preset" && c.get(d) != c.get(&desk{about: d.about}) {
@@ -62,7 +65,7 @@ func (s *settingsPane) draw(p pen, box image.Rectangle, d *desk) {
 			p.OnClick(more, p.presses("right"))
 		}
 		if c.aside != nil {
-			p.TextRight(canvas.Pad(rest.Add(image.Pt(1, 0)), 1, 0), p.faint.of(c.aside(d)))
+			p.TextRight(rest, p.faint.of(c.aside(d)))
 		}
 	}
 	p.scrollHints(inside, &s.list, len(controls), 1)

@@ -170,5 +170,5 @@ func drawTake(p pen, row image.Rectangle, take session.Take) {
 	} else if take.Likeness == session.SameTake {
 		label = ""
 	}
-	p.Text(canvas.Row(row, 2), p.faint.of(dotted(when(take.Note != "", "“"+take.Note+"”"), label, take.Preset, fmt.Sprint("seed ", take.Recipe.Seed))))
+	p.Text(canvas.Row(row, 2), p.faint.of(dotted(when(take.Note != "", "“"+take.Note+"”"), label, when(take.Preset != "default", take.Preset), fmt.Sprint("seed ", take.Recipe.Seed))))
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/h3studio/h3studio/internal/spelling"
 	"github.com/h3studio/h3studio/session"
 	"github.com/h3studio/h3studio/session/prompt"
+	"github.com/h3studio/h3studio/tui/internal/canvas"
 )
 
 func (m *model) promptActions() []action {
@@ -43,7 +44,13 @@ func (m *model) composeActions() []action {
 
 func (m *model) wrap() tea.Cmd {
 	m.goTo(inPrompt)
-	m.prompt.editor.SetText(prompt.Wrap(m.prompt.editor.Text(), m.desk.clip(), m.desk.wording))
+	wrapped := prompt.Wrap(m.prompt.editor.Text(), m.desk.clip(), m.desk.wording)
+	m.prompt.editor.SetText(wrapped)
+	end := strings.LastIndex(wrapped, prompt.Story(wrapped)) + len(prompt.Story(wrapped))
+	m.prompt.editor.Select(canvas.Range{Start: end, End: end})
+	if blanks := prompt.Blanks(wrapped); len(blanks) > 0 {
+		m.prompt.editor.Select(canvas.Range(blanks[0]))
+	}
 	if m.info.Model.Demo {
 		return m.say("Wrapped; ctrl+z undoes it. The demo model itself does best with a plain sentence.")
 	}

@@ -61,7 +61,7 @@ func shotOne(prose string) string {
 		return prose
 	case prose == "":
 		prose = "{style and framing}, {what happens}."
-	case unicode.IsLetter(last) || unicode.IsDigit(last):
+	case unicode.IsLetter(last) || unicode.IsDigit(last) || last == '>' && !strings.HasSuffix(prose, "</d>"):
 		prose += "."
 	}
 	return "[Shot 1] " + prose

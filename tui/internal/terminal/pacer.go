@@ -17,7 +17,7 @@ const (
 	// An answer is given up after firstPatience if the terminal has never sent one, else after patience.
 	firstPatience, patience = time.Second, 20 * time.Second
 	// Pictures shrink while frames cost more than slow, and grow back while they cost less than quick.
-	slow, quick = 300 * time.Millisecond, 50 * time.Millisecond
+	slow, quick = 800 * time.Millisecond, 200 * time.Millisecond
 )
 
 // A Pacer lets moving pictures out no faster than the terminal draws them. Buffers would hide a slow
@@ -75,7 +75,7 @@ func (p *Pacer) Answered(now time.Time) {
 	}
 	if p.strain >= 3 {
 		p.strain, p.shrunk = 0, min(p.shrunk+1, 3)
-	} else if p.strain <= -24 {
+	} else if p.strain <= -6 {
 		p.strain, p.shrunk = 0, max(p.shrunk-1, 0)
 	}
 }

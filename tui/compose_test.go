@@ -1,0 +1,158 @@
+package tui
+
+import (
+	"fmt"
+	"image/color"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/h3studio/h3studio/session"
+)
+
+func TestLongPasteIsKeptWholeAndUndoneAtOnce(t *testing.T) {
+	t.Parallel()
+	u := sitDown(t, 80, 24, small)
+	u.write("Start ")
+	u.paste(strings.Repeat("a\tb\r\n", 12000) + "the end")
+	u.see("the end")
+	if u.prompt() != "Start "+strings.Repeat("a\tb\n", 12000)+"the end" {
+		t.Error("the paste was changed")
+	}
+	if u.press("ctrl+z"); u.prompt() != "Start " {
+		t.Errorf("undo left %d bytes", len(u.prompt()))
+	}
+}
+
+func TestRecipePromptIsSentExactlyAndShownAsText(t *testing.T) {
+	t.Parallel()
+	options := small
+	options.Order.Recipe.Prompt = " A\tfox \x1b[2J\x1b]0;title\a\r\n"
+	u := sitDown(t, 80, 24, options)
+	u.see("fox ␛[2J␛]0;title␇␍")
+	u.press("enter")
+	if got := u.take("1", session.Done).Recipe.Prompt; got != options.Order.Recipe.Prompt {
+		t.Errorf("the model got %q", got)
+	}
+}
+
+func TestExactTextAndWarningsNeverBlock(t *testing.T) {
+	t.Parallel()
+	u := sitDown(t, 100, 30, small)
+	u.paste("A dog from <Picture 3> says <d>Woof")
+	u.see("4 warnings")
+	u.press("ctrl+x")
+	u.see("What the model gets", "<Picture 3> has no file", "│<d>│")
+	u.press("esc enter")
+	u.take("1", session.Done)
+}
+
+func TestAutosaveAndHistoryOutliveTheStudio(t *testing.T) {
+	t.Parallel()
+	s := openSession(t, t.TempDir(), tiny())
+	before := sitDownAt(t, s, 80, 24, small)
+	before.write("A fox")
+	before.press("enter ctrl+u")
+	before.write("A hare, unsent")
+	before.until("the autosave", func() bool {
+		desk, _, _ := s.Desk(t.Context())
+		return desk.Recipe.Prompt == "A hare, unsent"
+	})
+
+	u := sitDownAt(t, s, 80, 24, Options{Restore: true})
+	u.see("A hare, unsent", "64x32", "Take 0001")
+	u.until("the history", func() bool { return peek(u, func(m *model) bool { return len(m.prompt.history) > 0 }) })
+	if u.press("up"); u.prompt() != "A fox" {
+		t.Errorf("up gave %q", u.prompt())
+	}
+	if u.press("down"); u.prompt() != "A hare, unsent" {
+		t.Errorf("down gave %q", u.prompt())
+	}
+}
+
+func TestOwnAnchorSentence(t *testing.T) {
+	t.Parallel()
+	home := t.TempDir()
+	writeFile(t, filepath.Join(home, wordingFile), `last = "Picture 1 closes Shot {shot} at second {seconds}."`)
+	options := small
+	options.Order.Recipe.LastFrame = writePicture(t, filepath.Join(home, "last.png"), 64, 32, color.White)
+	u := sitDownAt(t, openSession(t, home, tiny()), 160, 40, options)
+	u.write("A fox")
+	u.press("ctrl+s")
+	u.write(" [Shot 2] At 00:00.500, snow")
+	u.see("Picture 1 closes Shot 2 at second 0.92.")
+	u.command("!last clear")
+	u.miss("Picture 1")
+}
+
+func TestBangCommands(t *testing.T) {
+	t.Parallel()
+	u := sitDown(t, 120, 24, small)
+	for _, step := range [][2]string{
+		{"!SEED 18446744073709551615", "Seed: 18446744073709551615"},
+		{"!size 96X64", "Canvas: 96x64"},
+		{"!seconds 10", "10.12 s · 243 frames"},
+		{"!frames 23", "39 frames"},
+		{"!token-reduction", "Token reduction: on"},
+		{"!token-reduction", "Token reduction: off"},
+		{"!block-cache", "Block cache: off"},
+		{"!reuse 4", "reuse is 4, but must be a whole number from 1 to 3"},
+		{"!reuse", "Reuse: 1"},
+		{"!size 100x100", "multiples of 32"},
+		{"!seconds 16", "15.08 s long"},
+		{"!stepz 3", `did you mean "steps"`},
+		{"!first nowhere.png", "nowhere.png"},
+		{"!ref-remove 1", "one of the 0 references"},
+		{"!save", "no finished clip"},
+		{"!ssd-streaming", "--ssd-streaming"},
+	} {
+		u.command(step[0])
+		u.see(step[1])
+	}
+
+	dir := t.TempDir()
+	u.write("!output " + dir)
+	u.press("enter")
+	u.write("A fox")
+	u.press("enter")
+	u.take("1", session.Done)
+	u.command("!again")
+	for id := range 2 {
+		u.until("a copy of each clip", func() bool {
+			_, err := os.Stat(filepath.Join(dir, fmt.Sprintf("h3-000%d.mp4", id+1)))
+			return err == nil
+		})
+	}
+}
+
+func TestBadFilesAreRefusedByName(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	whole, _ := os.ReadFile(writePicture(t, filepath.Join(dir, "whole.png"), 300, 300, color.White))
+	u := sitDown(t, 160, 24, small)
+	for name, content := range map[string]string{"empty.png": "", "page.jpg": "<html>", "cut.png": string(whole[:len(whole)-30])} {
+		u.command("!first " + writeFile(t, filepath.Join(dir, name), content))
+		u.see(name, "First frame  none")
+	}
+}
+
+func TestListenPlaysHereOrGivesACommandOverSSH(t *testing.T) {
+	dir := t.TempDir()
+	writeFile(t, filepath.Join(dir, "afplay"), "#!/bin/sh\ncp \"$1\" '"+dir+"/heard'\n")
+	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
+	t.Setenv("SSH_CONNECTION", "")
+	u := sitDown(t, 120, 30, small)
+	u.write("A fox")
+	u.press("ctrl+d")
+	u.see("paused at step 2")
+	u.press("ctrl+v a")
+	u.until("the player to get the predicted sound", func() bool {
+		heard, _ := os.ReadFile(filepath.Join(dir, "heard"))
+		return strings.HasPrefix(string(heard), "RIFF")
+	})
+
+	t.Setenv("SSH_CONNECTION", "192.0.2.1 50000 192.0.2.2 2222")
+	u.press("a")
+	u.see("ssh -p 2222", "192.0.2.2", "ffplay")
+}

@@ -1,0 +1,149 @@
+package tui
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/colorprofile"
+
+	"github.com/h3studio/h3studio/session"
+)
+
+// A link carries bytes between the real entry point and a virtual terminal. Like ssh, it buffers
+// whatever it is given, however slowly it delivers.
+type link struct {
+	display
+	keyboard io.Writer
+	queue    chan []byte
+	// bytesPerSecond is the link's speed, unless it is zero. Stalled links deliver nothing.
+	bytesPerSecond int
+	stalled        atomic.Bool
+	sent           atomic.Int64
+	// quit ends the studio and returns its error.
+	quit func() error
+}
+
+func (l *link) Write(data []byte) (int, error) {
+	l.sent.Add(int64(len(data)))
+	l.queue <- []byte(string(data))
+	return len(data), nil
+}
+
+func connect(t testing.TB, s session.Session, width, height, bytesPerSecond int, options Options) *link {
+	input, keyboard, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	l := &link{display: newDisplay(t, width, height), keyboard: keyboard, queue: make(chan []byte, 1<<16), bytesPerSecond: bytesPerSecond}
+	go func() { _, _ = io.Copy(keyboard, l.terminal) }()
+	go l.deliver()
+	ended := make(chan error, 1)
+	go func() {
+		ended <- run(context.Background(), s, options, tea.WithInput(input), tea.WithOutput(l), tea.WithWindowSize(width, height),
+			tea.WithEnvironment(environment), tea.WithColorProfile(colorprofile.TrueColor), tea.WithoutSignalHandler())
+	}()
+	l.quit = sync.OnceValue(func() error {
+		l.stalled.Store(false)
+		l.send("\x11") // ctrl+q
+		err := <-ended
+		close(l.queue)
+		return errors.Join(err, input.Close(), keyboard.Close())
+	})
+	t.Cleanup(func() { _ = l.quit() })
+	return l
+}
+
+func (l *link) deliver() {
+	for data := range l.queue {
+		for l.stalled.Load() {
+			time.Sleep(time.Millisecond)
+		}
+		if l.bytesPerSecond > 0 {
+			time.Sleep(time.Duration(len(data)) * time.Second / time.Duration(l.bytesPerSecond))
+		}
+		_, _ = l.terminal.Write([]byte(strings.ReplaceAll(string(data), "\n", "\r\n"))) // as a terminal that is not raw does
+	}
+}
+
+func (l *link) send(bytes string) { _, _ = io.WriteString(l.keyboard, bytes) }
+
+func (l *link) savedPrompt(s session.Session) string {
+	if err := l.quit(); err != nil {
+		l.Fatal(err)
+	}
+	desk, _, err := s.Desk(context.Background())
+	if err != nil {
+		l.Fatal(err)
+	}
+	return desk.Recipe.Prompt
+}
+
+func TestLateRepliesNeverLandInThePrompt(t *testing.T) {
+	t.Parallel()
+	s := openSession(t, t.TempDir(), tiny())
+	l := connect(t, s, 80, 24, 0, small)
+	l.see("Prompt")
+	replies := []string{"\x1b]11;rgb:1e1e/1e1e/2e2e\x1b\\", "\x1b]11;rgb:0000/0000/0000\a", "\x1b[?62;4;22c", "\x1b_Gi=7577;OK\x1b\\", "\x1bP>|kitty(0.41.1)\x1b\\", "\x1b[6;20;10t"}
+	for _, reply := range replies {
+		l.send("a" + reply)
+		for _, cut := range []int{2, len(reply) / 2} {
+			l.send("b" + reply[:cut])
+			time.Sleep(80 * time.Millisecond) // longer than the reader waits for the rest of a sequence
+			l.send(reply[cut:])
+		}
+	}
+	l.send("\x1b[27;3;95~Gi=7577;OK\x1b[27;3;92~.") // through tmux with extended keys
+	l.see(".")
+	if got, want := l.savedPrompt(s), strings.Repeat("abb", len(replies))+"."; got != want {
+		t.Errorf("the prompt is %q, want %q", got, want)
+	}
+}
+
+func TestStalledLinkHoldsUpNeitherTheTakeNorPilesUpFrames(t *testing.T) {
+	t.Parallel()
+	s := openSession(t, t.TempDir(), tiny())
+	l := connect(t, s, 80, 24, 0, small)
+	l.send("A fox\r")
+	l.see("✓ done", "▀▀▀▀")
+	l.stalled.Store(true)
+	l.send("\r")
+	l.until("the second take", func() bool {
+		take, _ := s.Take(context.Background(), "2")
+		return take.Status == session.Done
+	})
+	l.until("the output to stop", func() bool {
+		before := l.sent.Load()
+		time.Sleep(12 * frameTime)
+		return l.sent.Load() == before
+	})
+	l.stalled.Store(false)
+	l.see("Take 0002 ✓ done")
+}
+
+func TestOutsideEditor(t *testing.T) {
+	editor := writeFile(t, filepath.Join(t.TempDir(), "edit"), "#!/bin/sh\nprintf '%s in\\r\\nthe %s\\n' \"$(cat \"$2\")\" \"$1\" > \"$2\"\n")
+	t.Setenv("VISUAL", "'"+editor+"' snow")
+	s := openSession(t, t.TempDir(), tiny())
+	l := connect(t, s, 80, 24, 0, small)
+	l.send("A fox\a")
+	l.see("the snow")
+	if got := l.savedPrompt(s); got != "A fox in\nthe snow" {
+		t.Errorf("the prompt is %q", got)
+	}
+	l.until("the main screen", func() bool { return !l.terminal.IsAltScreen() })
+}
+
+func TestUnknownImageProtocolIsExplained(t *testing.T) {
+	if err := Run(t.Context(), nil, Options{ImageProtocol: "jpeg"}); err == nil || !strings.Contains(err.Error(), "kitty, iterm2, sixel or blocks") {
+		t.Errorf("got %v", err)
+	}
+}

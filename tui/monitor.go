@@ -1,0 +1,162 @@
+package tui
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"image"
+	"os"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/colorprofile"
+
+	"github.com/h3studio/h3studio/session"
+	"github.com/h3studio/h3studio/tui/internal/canvas"
+	"github.com/h3studio/h3studio/tui/internal/terminal"
+)
+
+// A Monitor shows a command's newest picture and line of progress below the shell's prompt. It
+// drops those that the terminal has no time for, so the command never waits.
+type Monitor struct {
+	picture atomic.Pointer[session.Picture]
+	caption atomic.Value
+	stop    func() error
+}
+
+// OpenMonitor takes over the terminal until Close. Zoom enlarges pictures, as far as there is room.
+func OpenMonitor(imageProtocol string, zoom int) (*Monitor, error) {
+	protocol, err := terminal.Protocol(imageProtocol)
+	if err != nil {
+		return nil, err
+	}
+	monitor, ended := new(Monitor), make(chan error, 1)
+	program := tea.NewProgram(&monitorModel{source: monitor, zoom: zoom, canvas: canvas.New()},
+		append(programOptions(context.Background(), protocol), tea.WithoutSignalHandler())...)
+	go func() {
+		_, err := program.Run()
+		ended <- err
+	}()
+	monitor.stop = func() error {
+		program.Send(tea.Quit())
+		return <-ended
+	}
+	return monitor, nil
+}
+
+// Show shows a copy of a picture.
+func (m *Monitor) Show(picture *session.Picture) { m.picture.Store(picture.Crop(picture.Bounds())) }
+
+// Write shows a line of progress.
+func (m *Monitor) Write(line []byte) (int, error) {
+	m.caption.Store(strings.TrimSpace(string(line)))
+	return len(line), nil
+}
+
+// Close gives the terminal back.
+func (m *Monitor) Close() error { return m.stop() }
+
+type monitorModel struct {
+	source *Monitor
+	zoom   int
+	size   image.Point
+	canvas *canvas.Canvas
+	pacer  terminal.Pacer
+
+	picture *session.Picture
+	caption string
+}
+
+func (m *monitorModel) Init() tea.Cmd { return tea.Batch(terminal.Ask(), nextBeat()) }
+
+func nextBeat() tea.Cmd { return tea.Tick(frameTime, func(time.Time) tea.Msg { return beat{} }) }
+
+func (m *monitorModel) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	switch msg := msg.(type) {
+	case beat:
+		m.caption, _ = m.source.caption.Load().(string)
+		if newest := m.source.picture.Load(); newest != m.picture && m.pacer.Ready(time.Now()) {
+			m.picture = newest
+			return m, tea.Batch(nextBeat(), m.pacer.Drawn(time.Now()))
+		}
+		return m, nextBeat()
+	case tea.CursorPositionMsg:
+		m.pacer.Answered(time.Now())
+	case tea.KeyPressMsg:
+		if msg.String() == "ctrl+c" { // a raw terminal does not send the signal itself
+			return m, interruptProcess
+		}
+	case tea.WindowSizeMsg:
+		m.size = image.Pt(msg.Width, msg.Height)
+		return m, terminal.MeasureCell
+	case tea.ImageSupportMsg:
+		m.canvas.Support = msg
+	case tea.ColorProfileMsg:
+		m.canvas.Colourless = msg.Profile <= colorprofile.Ascii
+	}
+	return m, nil
+}
+
+func interruptProcess() tea.Msg {
+	if self, err := os.FindProcess(os.Getpid()); err == nil {
+		_ = self.Signal(os.Interrupt) // a process can always signal itself
+	}
+	return nil
+}
+
+func (m *monitorModel) View() tea.View {
+	var box image.Rectangle
+	if m.picture != nil {
+		room := image.Rect(0, 0, min(m.size.X, m.zoom*m.picture.Width/m.canvas.Support.CellWidth), max(0, m.size.Y-2))
+		box.Max = m.canvas.Fit(room, m.picture.Bounds().Size()).Size()
+	}
+	caption, _ := canvas.Bottom(m.canvas.Begin(image.Pt(m.size.X, box.Dy()+1)), 1)
+	if m.picture != nil {
+		m.canvas.Picture(box, quickPicture{m.picture})
+	}
+	m.canvas.Text(caption, canvas.Span{Text: m.caption})
+	return m.canvas.View()
+}
+
+// DescribePictures asks the terminal how it draws pictures, and says what the studio would choose and why.
+func DescribePictures(ctx context.Context, imageProtocol string) (string, error) {
+	protocol, err := terminal.Protocol(imageProtocol)
+	if err != nil {
+		return "", err
+	}
+	asked := new(enquiry)
+	if _, err := tea.NewProgram(asked, programOptions(ctx, protocol)...).Run(); err != nil {
+		return "", fmt.Errorf("asking the terminal: %w", err)
+	}
+	return describePictures(asked.protocol, protocol != tea.ImageProtocolAuto), nil
+}
+
+type enquiry struct{ protocol tea.ImageProtocol }
+
+func (e *enquiry) Init() tea.Cmd  { return terminal.Ask() }
+func (e *enquiry) View() tea.View { return tea.View{} }
+
+func (e *enquiry) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	if support, answered := msg.(tea.ImageSupportMsg); answered {
+		e.protocol = support.Protocol
+		return e, tea.Quit
+	}
+	return e, nil
+}
+
+func describePictures(protocol tea.ImageProtocol, forced bool) string {
+	name := map[tea.ImageProtocol]string{
+		tea.ImageProtocolKitty: "kitty graphics", tea.ImageProtocolITerm2: "iTerm2 pictures", tea.ImageProtocolSixel: "sixel",
+	}[protocol]
+	switch {
+	case forced:
+		return cmp.Or(name, "half blocks") + ", as asked for"
+	case name != "":
+		return name + ", the best that the terminal offers; --image-protocol chooses another way"
+	case os.Getenv("TMUX") != "":
+		return "half blocks, since nothing sharper came through tmux; if your terminal draws pictures, run `tmux set -g allow-passthrough on` and start again"
+	}
+	return "half blocks, since the terminal offers nothing sharper; kitty, Ghostty, iTerm2, WezTerm and sixel terminals show real pixels"
+}
