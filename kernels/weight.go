@@ -8,6 +8,10 @@ type Weight struct {
 	// Stored returns the rows, in the order that products want them. It may do work, such as
 	// folding a norm, but only on its first call; any goroutine may call it.
 	Stored func() []Run
+	// Packed says that some run has a Packing, and that Stored is cheap. A device keeps such a weight
+	// packed, or in its own 8-bit form, and expands it only for the length of a product. Only Linear
+	// takes one. Its runs may differ in their packing, and some may have none.
+	Packed bool
 	// Format is the narrowest in which products with this weight may take operands and give
 	// results. Sums are always float32. Vectors ask for F32.
 	Format Format
@@ -20,12 +24,6 @@ type Weight struct {
 	Bias *Weight
 }
 
-// A Run is whole rows of a weight that lie together, usually in a mapped file. It may be unaligned.
-type Run struct {
-	Data   []byte
-	Format Format
-}
-
 // NewWeight returns a weight that holds values, in rows of cols.
 func NewWeight(name string, values []float32, cols int, format Format) *Weight {
 	runs := []Run{{Data: F32.Encode(values), Format: F32}}
@@ -35,12 +33,12 @@ func NewWeight(name string, values []float32, cols int, format Format) *Weight {
 // Row fills values with row index of w.
 func (w *Weight) Row(values []float32, index int) {
 	for _, run := range w.Stored() {
-		rowBytes := w.Cols * run.Format.Size()
-		if index*rowBytes < len(run.Data) {
-			run.Format.Decode(values[:w.Cols], run.Data[index*rowBytes:])
+		rows := run.Rows(w.Cols)
+		if index < rows {
+			run.Expand(values[:w.Cols], w.Cols, index, 0)
 			return
 		}
-		index -= len(run.Data) / rowBytes
+		index -= rows
 	}
 	panic("kernels: no such row in " + w.Name)
 }
@@ -50,9 +48,10 @@ func (w *Weight) Values() []float32 {
 	values := make([]float32, w.Rows*w.Cols)
 	rest := values
 	for _, run := range w.Stored() {
-		count := len(run.Data) / run.Format.Size()
-		run.Format.Decode(rest[:count], run.Data)
-		rest = rest[count:]
+		for row := range run.Rows(w.Cols) {
+			run.Expand(rest[:w.Cols], w.Cols, row, 0)
+			rest = rest[w.Cols:]
+		}
 	}
 	return values
 }

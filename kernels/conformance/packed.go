@@ -1,0 +1,154 @@
+package conformance
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/h3studio/h3studio/kernels"
+)
+
+// A packedCase is a way to draw packed rows. Their values come from [kernels.Weight.Values], which
+// package kernels checks against each format's producer.
+type packedCase struct {
+	kernels.Packing
+	scaleFormat kernels.Format
+	// halves are where a GGUF block has its float16 fields.
+	halves        []int
+	scalesColumns bool
+}
+
+var packedCases = []packedCase{
+	{Packing: kernels.Packing{Code: kernels.Int8}},
+	{Packing: kernels.Packing{Code: kernels.Int8, Rotation: 4}},
+	{Packing: kernels.Packing{Code: kernels.Int8, Rotation: 16}},
+	{Packing: kernels.Packing{Code: kernels.Int8, Rotation: 64}, scalesColumns: true},
+	{Packing: kernels.Packing{Code: kernels.Int8, Rotation: 256}},
+	{Packing: kernels.Packing{Code: kernels.E4M3}},
+	{Packing: kernels.Packing{Code: kernels.NVFP4}, scalesColumns: true},
+	{Packing: kernels.Packing{Code: kernels.Affine, Bits: 2, Group: 32}, scaleFormat: kernels.F32},
+	{Packing: kernels.Packing{Code: kernels.Affine, Bits: 3, Group: 128}, scaleFormat: kernels.F16},
+	{Packing: kernels.Packing{Code: kernels.Affine, Bits: 4, Group: 64}, scaleFormat: kernels.BF16},
+	{Packing: kernels.Packing{Code: kernels.Affine, Bits: 5, Group: 32}, scaleFormat: kernels.F16},
+	{Packing: kernels.Packing{Code: kernels.Affine, Bits: 6, Group: 64}, scaleFormat: kernels.BF16},
+	{Packing: kernels.Packing{Code: kernels.Affine, Bits: 8, Group: 64}, scaleFormat: kernels.BF16},
+	{Packing: kernels.Packing{Code: kernels.Q40}, halves: []int{0}},
+	{Packing: kernels.Packing{Code: kernels.Q41}, halves: []int{0, 2}},
+	{Packing: kernels.Packing{Code: kernels.Q50}, halves: []int{0}},
+	{Packing: kernels.Packing{Code: kernels.Q51}, halves: []int{0, 2}},
+	{Packing: kernels.Packing{Code: kernels.Q80}, halves: []int{0}},
+	{Packing: kernels.Packing{Code: kernels.Q2K}, halves: []int{80, 82}},
+	{Packing: kernels.Packing{Code: kernels.Q3K}, halves: []int{108}},
+	{Packing: kernels.Packing{Code: kernels.Q4K}, halves: []int{0, 2}},
+	{Packing: kernels.Packing{Code: kernels.Q5K}, halves: []int{0, 2}},
+	{Packing: kernels.Packing{Code: kernels.Q6K}, halves: []int{208}},
+}
+
+func (c packedCase) String() string {
+	switch {
+	case c.Bits > 0:
+		return fmt.Sprint(c.Code, c.Bits)
+	case c.Rotation > 0:
+		return fmt.Sprint(c.Code, " rotated by ", c.Rotation)
+	}
+	return c.Code.String()
+}
+
+// bytes draws bytes, none of them E4M3's NaN, which do not start on an aligned address.
+func (t *trial) bytes(count int) []byte {
+	data := make([]byte, 1+count)
+	for i := range data {
+		if data[i] = byte(t.random.Uint32()); data[i]&127 == 127 {
+			data[i]--
+		}
+	}
+	return data[1:]
+}
+
+// factors draws numbers near size.
+func (t *trial) factors(count int, size float64) []float32 {
+	return t.normal(1, count, kernels.F32).scaled(size/4, size).float32s()
+}
+
+// draw returns random rows whose values are of moderate size, cut from the middle of a longer run.
+func (c packedCase) draw(t *trial, rows, cols int) kernels.Run {
+	const before = kernels.TileRows - 9
+	p, all := c.Packing, before+rows+1
+	run := kernels.Run{Format: c.scaleFormat, Packing: &p}
+	run.Data = t.bytes(all * run.RowBytes(cols))
+	switch p.Code {
+	case kernels.Int8, kernels.E4M3:
+		p.RowScales = t.factors(all, 1e-3)
+	case kernels.NVFP4:
+		p.Scales, p.RowScales = t.bytes(kernels.TiledBytes(all, cols)), t.factors(all, 1e-3)
+	case kernels.Affine:
+		p.Scales = run.Format.Encode(t.factors(all*cols/p.Group, 0.2/float64(int(1)<<p.Bits)))
+		p.Biases = run.Format.Encode(t.factors(all*cols/p.Group, -0.1))
+	default:
+		_, size := p.Block()
+		for block := range slices.Chunk(run.Data, size) {
+			for _, at := range c.halves {
+				copy(block[at:], kernels.F16.Encode(t.factors(1, 2e-4)))
+			}
+		}
+	}
+	if c.scalesColumns {
+		p.ColumnScales = t.factors(cols, 1)
+	}
+	return run.Slice(cols, before, rows)
+}
+
+// checkPacked multiplies by a weight made of runs, resident and then streamed.
+func checkPacked(t *trial, format kernels.Format, allow8Bit bool, cols int, runs ...kernels.Run) {
+	w := &kernels.Weight{Name: "trial", Cols: cols, Format: format, Allow8Bit: allow8Bit, Packed: true, Stored: func() []kernels.Run { return runs }}
+	for _, run := range runs {
+		w.Rows += run.Rows(cols)
+	}
+	var bias []float64
+	w.Bias, bias = t.vector(w.Rows, 0)
+	t.weights = append(t.weights, w)
+
+	values, x := w.Values(), t.normal(5, cols, format)
+	rows := build(w.Rows, cols, func(row, col int) float64 { return float64(values[row*cols+col]) })
+	input := t.tensor(x, format, dense)
+	got := t.own(t.Linear(input, w, nil, nil))
+	want := build(len(x), w.Rows, func(row, col int) float64 { return dot(x[row], rows[col]) + bias[col] })
+	t.expect(got, want, t.tolerance(format, allow8Bit))
+	for _, rest := range []kernels.Place{kernels.InFile, kernels.Pinned} {
+		t.Place(rest, w)
+		t.expectSame(t.own(t.Linear(input, w, nil, nil)), got)
+	}
+}
+
+func packedChecks(format kernels.Format) []Check {
+	var checks []Check
+	for _, c := range packedCases {
+		checks = append(checks, Check{fmt.Sprint("Linear packed as ", c), func(t *trial) {
+			block, _ := c.Block()
+			cols := kernels.Span + max(block, c.Rotation) // a last span that is as short as can be
+			checkPacked(t, format, false, cols, c.draw(t, 19, cols), c.draw(t, 2, cols))
+		}})
+	}
+	return append(checks, Check{"Linear packed in every way at once", func(t *trial) {
+		const cols = 2 * kernels.Span
+		runs := t.weight(t.normal(8, cols, kernels.F32).scaled(0.1, 0), kernels.F16, format).Stored()
+		for _, c := range packedCases {
+			runs = append(runs, c.draw(t, 8, cols))
+		}
+		checkPacked(t, format, format != kernels.F32, cols, runs...)
+	}}, Check{"packed weights take little room", func(t *trial) {
+		const rows, cols = 256, 2 * kernels.Span
+		runs := []kernels.Run{packedCases[len(packedCases)-1].draw(t, rows, cols)}
+		w := &kernels.Weight{Name: "trial", Rows: rows, Cols: cols, Format: format, Packed: true, Stored: func() []kernels.Run { return runs }}
+		if bytes := t.Footprint(w); bytes > rows*cols {
+			t.fail("%d values of six bits take %d bytes", rows*cols, bytes)
+		}
+	}})
+}
+
+// PackedChecks lists the checks of packed weights.
+func PackedChecks() (checks []Check) {
+	for _, format := range []kernels.Format{kernels.F32, kernels.BF16, kernels.F16} {
+		checks = append(checks, packedChecks(format)...)
+	}
+	return checks
+}
