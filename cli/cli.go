@@ -132,6 +132,8 @@ func (c *console) printJSON(value any) error {
 	return encoder.Encode(value)
 }
 
+func (c *console) interactive() bool { return isTerminal(c.in) && isTerminal(c.out) }
+
 func isTerminal(stream any) bool {
 	file, isFile := stream.(*os.File)
 	return isFile && term.IsTerminal(int(file.Fd()))

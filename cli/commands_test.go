@@ -48,8 +48,8 @@ func TestGenerateWritesEveryOutput(t *testing.T) {
 
 func TestTheDemoRunsWithNothingInstalled(t *testing.T) {
 	u := newUser(t).withoutFFmpeg()
-	_, stderr := u.run("-p", "A red ball.", "--width=64", "--height=64", "--frames=22", "--steps=2", "--precision=bf16", "--profile")
-	u.mentions(stderr, "built-in demo", "computes in f32", "denoising                2/2", "decoding video", "Motion JPEG", "peak memory", "wrote outputs/h3.mp4")
+	_, stderr := u.run("-p", "A red ball.", "--width=64", "--height=64", "--frames=22", "--steps=2", "--precision=bf16", "--profile", "--show")
+	u.mentions(stderr, "built-in demo", "computes in f32", "--show is off", "denoising                2/2", "decoding video", "Motion JPEG", "peak memory", "wrote outputs/h3.mp4")
 	if clip := u.probe("outputs/h3.mp4"); clip.Width != 64 || !clip.HasSound {
 		t.Errorf("the clip is %+v", clip)
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/h3studio/h3studio/kernels/conformance"
 	"github.com/h3studio/h3studio/presets"
 	"github.com/h3studio/h3studio/session"
+	"github.com/h3studio/h3studio/tui"
 )
 
 type doctorCommand struct {
@@ -59,7 +60,13 @@ func (d *doctorCommand) Run(c *console) error {
 	check.model(setup.Model)
 	check.ffmpeg()
 	check.home(settings.home)
-	check.ok("pictures", "%s", describeTerminal(settings))
+	if !c.interactive() {
+		check.note("pictures", "not checked, since this is no terminal")
+	} else if way, err := tui.DescribePictures(c.ctx, settings.ImageProtocol); err != nil {
+		check.problem("pictures", err)
+	} else {
+		check.ok("pictures", "%s", way)
+	}
 	if count := len(check.problems); count > 0 {
 		return fmt.Errorf("problems found: %d", count)
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/h3studio/h3studio/session"
+	"github.com/h3studio/h3studio/tui"
 )
 
 // outputFlags say how far a take runs and where it goes.
@@ -49,15 +50,9 @@ func (f *outputFlags) prepare(steps int) (session.Outputs, error) {
 
 // run takes a take as far as the flags say, and reports how that went.
 func (f *outputFlags) run(c *console, s *session.Local, before session.Take, outputs session.Outputs) error {
-	meter := newMeter(c.err)
-	outputs.Progress = meter.update
-	closeScreen := func() {}
-	if f.Show {
-		outputs.Show, closeScreen = f.openScreen(c, meter)
-	}
+	stopWatching := f.watch(c, &outputs)
 	take, err := s.Run(c.ctx, before.ID, before.Setup, int(f.PauseAfter), outputs)
-	meter.end()
-	closeScreen()
+	stopWatching()
 	if take.ID == "" {
 		return err
 	}
@@ -86,6 +81,37 @@ func (f *outputFlags) run(c *console, s *session.Local, before session.Take, out
 		return errors.Join(err, c.printJSON(result))
 	}
 	return err
+}
+
+// watch sends progress, and pictures if they are asked for, to the terminal. A display that fails
+// costs only a warning.
+func (f *outputFlags) watch(c *console, outputs *session.Outputs) (stop func()) {
+	if f.Show {
+		monitor, err := f.openMonitor(c)
+		if err == nil {
+			outputs.Progress, outputs.Show = (&meter{w: monitor}).update, monitor.Show
+			return func() {
+				if err := monitor.Close(); err != nil {
+					c.say("warning: --show failed: %v", err)
+				}
+			}
+		}
+		c.say("warning: --show is off: %v", err)
+	}
+	meter := newMeter(c.err)
+	outputs.Progress = meter.update
+	return meter.end
+}
+
+func (f *outputFlags) openMonitor(c *console) (*tui.Monitor, error) {
+	if !c.interactive() {
+		return nil, errors.New("it needs a terminal")
+	}
+	settings, err := readSettings()
+	if err != nil {
+		return nil, err
+	}
+	return tui.OpenMonitor(f.protocol(settings), int(f.Zoom))
 }
 
 // A result is what --json prints of a take or a plan.

@@ -21,7 +21,7 @@ type studioCommand struct {
 
 func (s *studioCommand) Run(c *console) error {
 	flags := &s.Flags
-	interactive := isTerminal(c.in) && isTerminal(c.out)
+	interactive := c.interactive()
 	scripted := !interactive || c.given.has("output", "frames-dir", "wav", "preview")
 	if c.given.has("prompt", "info", "dry-run", "save-inputs", "json") || scripted && c.given.has("recipe", "prompt-file") {
 		return flags.Run(c)
@@ -85,10 +85,3 @@ func (f *outputFlags) protocol(settings settings) string {
 	}
 	return settings.ImageProtocol
 }
-
-func (f *outputFlags) openScreen(c *console, meter *meter) (func(*session.Picture), func()) {
-	c.say("warning: --show needs a terminal that can show pictures")
-	return nil, func() {}
-}
-
-func describeTerminal(settings) string { return "no terminal" }

@@ -130,8 +130,9 @@ func TestEventsSurviveJSON(t *testing.T) {
 func TestClearingTheCacheChangesNoClip(t *testing.T) {
 	ctx, l, recipe := t.Context(), open(t, tinyOptions(t.TempDir())), tinyRecipe(presets.Speed{Steps: 2})
 	first := finish(t, l, recipe)
-	if cache := must(l.Cache(ctx))(t); cache.Entries != 1 || cache.Bytes == 0 || !cache.Loaded {
-		t.Errorf("after a take the cache is %+v", cache)
+	files := must(filepath.Glob(filepath.Join(l.engineCache(), "*", "*")))(t)
+	if cache := must(l.Cache(ctx))(t); cache.Entries != len(files) || cache.Bytes == 0 || !cache.Loaded {
+		t.Errorf("with the files %v, the cache is %+v", files, cache)
 	}
 	ok(t, l.ClearCache(ctx))
 	if cache := must(l.Cache(ctx))(t); cache != (CacheInfo{}) {
