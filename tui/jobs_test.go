@@ -68,8 +68,7 @@ func TestProductShotBetweenTwoStills(t *testing.T) {
 	u.see("at 0.92")
 
 	u.press("ctrl+n")
-	u.take("4", session.Paused)
-	u.see("Seed hunt", "same take", "seed 7", "seed 10")
+	u.see("Seed hunt", "0003 ‖ paused", "0004 ‖ paused", "same take", "seed 7", "seed 10")
 	u.press("ctrl+v 3 m z")
 	u.see("Take 0003", "1:1 · real decoder")
 	u.miss("decoding…")

@@ -24,13 +24,23 @@ type link struct {
 	display
 	keyboard io.Writer
 	queue    chan []byte
-	// bytesPerSecond is the link's speed, unless it is zero. Stalled links deliver nothing.
-	bytesPerSecond int
-	stalled        atomic.Bool
-	sent           atomic.Int64
+	wiring
+	// Stalled links deliver nothing.
+	stalled atomic.Bool
+	sent    atomic.Int64
 	// quit ends the studio and returns its error.
 	quit func() error
 }
+
+type wiring struct {
+	width, height int
+	// bytesPerSecond is the link's speed, unless it is zero.
+	bytesPerSecond int
+	// A mute terminal answers no question.
+	mute bool
+}
+
+var standard = wiring{width: 80, height: 24}
 
 func (l *link) Write(data []byte) (int, error) {
 	l.sent.Add(int64(len(data)))
@@ -38,17 +48,21 @@ func (l *link) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-func connect(t testing.TB, s session.Session, width, height, bytesPerSecond int, options Options) *link {
+func connect(t testing.TB, s session.Session, w wiring, options Options) *link {
 	input, keyboard, err := os.Pipe()
 	if err != nil {
 		t.Fatal(err)
 	}
-	l := &link{display: newDisplay(t, width, height), keyboard: keyboard, queue: make(chan []byte, 1<<16), bytesPerSecond: bytesPerSecond}
-	go func() { _, _ = io.Copy(keyboard, l.terminal) }()
+	l := &link{display: newDisplay(t, w.width, w.height), keyboard: keyboard, queue: make(chan []byte, 1<<16), wiring: w}
+	answers := l.keyboard
+	if w.mute {
+		answers = io.Discard
+	}
+	go func() { _, _ = io.Copy(answers, l.terminal) }()
 	go l.deliver()
 	ended := make(chan error, 1)
 	go func() {
-		ended <- run(context.Background(), s, options, tea.WithInput(input), tea.WithOutput(l), tea.WithWindowSize(width, height),
+		ended <- run(context.Background(), s, options, tea.WithInput(input), tea.WithOutput(l), tea.WithWindowSize(w.width, w.height),
 			tea.WithEnvironment(environment), tea.WithColorProfile(colorprofile.TrueColor), tea.WithoutSignalHandler())
 	}()
 	l.quit = sync.OnceValue(func() error {
@@ -90,7 +104,7 @@ func (l *link) savedPrompt(s session.Session) string {
 func TestLateRepliesNeverLandInThePrompt(t *testing.T) {
 	t.Parallel()
 	s := openSession(t, t.TempDir(), tiny())
-	l := connect(t, s, 80, 24, 0, small)
+	l := connect(t, s, wiring{width: 80, height: 24, mute: true}, small)
 	l.see("Prompt")
 	replies := []string{"\x1b]11;rgb:1e1e/1e1e/2e2e\x1b\\", "\x1b]11;rgb:0000/0000/0000\a", "\x1b[?62;4;22c", "\x1b_Gi=7577;OK\x1b\\", "\x1bP>|kitty(0.41.1)\x1b\\", "\x1b[6;20;10t"}
 	for _, reply := range replies {
@@ -111,7 +125,7 @@ func TestLateRepliesNeverLandInThePrompt(t *testing.T) {
 func TestStalledLinkHoldsUpNeitherTheTakeNorPilesUpFrames(t *testing.T) {
 	t.Parallel()
 	s := openSession(t, t.TempDir(), tiny())
-	l := connect(t, s, 80, 24, 0, small)
+	l := connect(t, s, standard, small)
 	l.send("A fox\r")
 	l.see("✓ done", "▀▀▀▀")
 	l.stalled.Store(true)
@@ -133,7 +147,7 @@ func TestOutsideEditor(t *testing.T) {
 	editor := writeFile(t, filepath.Join(t.TempDir(), "edit"), "#!/bin/sh\nprintf '%s in\\r\\nthe %s\\n' \"$(cat \"$2\")\" \"$1\" > \"$2\"\n")
 	t.Setenv("VISUAL", "'"+editor+"' snow")
 	s := openSession(t, t.TempDir(), tiny())
-	l := connect(t, s, 80, 24, 0, small)
+	l := connect(t, s, standard, small)
 	l.send("A fox\a")
 	l.see("the snow")
 	if got := l.savedPrompt(s); got != "A fox in\nthe snow" {

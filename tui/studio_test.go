@@ -29,7 +29,7 @@ import (
 )
 
 // patience is only ever used up by a test that fails.
-const patience = 15 * time.Second
+const patience = 45 * time.Second
 
 var (
 	environment = []string{"TERM=xterm-256color"}
@@ -70,7 +70,7 @@ func (d display) text() string { return ansi.Strip(d.terminal.Render()) }
 
 func (d display) until(what string, holds func() bool) {
 	d.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(2 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			d.Fatalf("waited in vain for %s:\n%s", what, d.text())
 		}

@@ -1,0 +1,121 @@
+package tui
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/h3studio/h3studio/presets"
+	"github.com/h3studio/h3studio/session"
+)
+
+func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
+
+// await waits for a cell to show a letter, more closely than see can.
+func (l *link) await(x, y int, letter string) {
+	for deadline := time.Now().Add(patience); l.terminal.CellAt(x, y).Content != letter; time.Sleep(200 * time.Microsecond) {
+		if time.Now().After(deadline) {
+			l.Fatalf("%q never came:\n%s", letter, l.text())
+		}
+	}
+}
+
+func demoOptions(protocol string, steps int) Options {
+	return Options{ImageProtocol: protocol, Order: session.Order{Recipe: session.Recipe{Speed: presets.Speed{Steps: steps}}}}
+}
+
+// BenchmarkFirstScreen times opening a session on the demo until the prompt is on screen.
+func BenchmarkFirstScreen(b *testing.B) {
+	for b.Loop() {
+		s := openSession(b, b.TempDir(), session.Setup{})
+		l := connect(b, s, wiring{width: 200, height: 50}, Options{Restore: true})
+		l.await(2, 1, "P")
+		b.StopTimer()
+		_, _ = l.quit(), s.Close()
+		b.StartTimer()
+	}
+}
+
+// BenchmarkKeyEcho times each key until it is on screen, while the demo runs on every core and its
+// preview plays. The typist hits ten keys at eight a second, and then thinks for a second.
+func BenchmarkKeyEcho(b *testing.B) {
+	for _, w := range []wiring{standard, {width: 200, height: 50}} {
+		for _, protocol := range []string{"blocks", "kitty", "sixel"} {
+			b.Run(fmt.Sprintf("%dx%d/%s", w.width, w.height, protocol), func(b *testing.B) {
+				s := openSession(b, b.TempDir(), session.Setup{})
+				l := connect(b, s, w, demoOptions(protocol, 1000))
+				l.send("sea\r")
+				l.see("preview after step")
+				var waits []time.Duration
+				for b.Loop() {
+					column := 5 + len(waits)%10
+					if column == 5 {
+						l.send("\x15sea")
+						time.Sleep(time.Second)
+					}
+					typed := time.Now()
+					l.send("x")
+					l.await(column, 2, "x")
+					waits = append(waits, time.Since(typed))
+					time.Sleep(125 * time.Millisecond)
+				}
+				slices.Sort(waits)
+				b.ReportMetric(0, "ns/op")
+				b.ReportMetric(milliseconds(waits[len(waits)/2]), "median-ms")
+				b.ReportMetric(milliseconds(waits[len(waits)*95/100]), "p95-ms")
+				b.ReportMetric(milliseconds(waits[len(waits)-1]), "worst-ms")
+			})
+		}
+	}
+}
+
+// BenchmarkSlowLink times a demo take with no studio and with one at the end of slower and slower
+// links, and says how long after the take's end the screen tells of it.
+func BenchmarkSlowLink(b *testing.B) {
+	const steps, noStudio = 30, -1
+	for _, speed := range []struct {
+		name           string
+		bytesPerSecond int
+	}{{"no-studio", noStudio}, {"unlimited", 0}, {"1Mbit", 125_000}, {"128kbit", 16_000}} {
+		b.Run(speed.name, func(b *testing.B) {
+			var seconds, behind, sent float64
+			for b.Loop() {
+				s, options := openSession(b, b.TempDir(), session.Setup{}), demoOptions("blocks", steps)
+				options.Order.Recipe.Prompt = "sea"
+				l := &link{display: newDisplay(b, 1, 1), quit: func() error { return nil }}
+				if speed.bytesPerSecond != noStudio {
+					l = connect(b, s, wiring{width: 80, height: 24, bytesPerSecond: speed.bytesPerSecond}, options)
+					l.see("Prompt")
+				}
+				seconds += runToTheEnd(b, s, options.Order).Receipt.Seconds
+				if ended := time.Now(); speed.bytesPerSecond != noStudio {
+					l.see("✓ done")
+					behind, sent = behind+time.Since(ended).Seconds(), sent+float64(l.sent.Load())
+				}
+				_, _ = l.quit(), s.Close()
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(seconds/float64(b.N), "take-s")
+			b.ReportMetric(behind/float64(b.N), "behind-s")
+			b.ReportMetric(sent/seconds/1000, "kB/s")
+		})
+	}
+}
+
+func runToTheEnd(b *testing.B, s session.Session, order session.Order) session.Take {
+	ctx, stop := context.WithTimeout(b.Context(), 2*patience)
+	defer stop()
+	events := s.Events(ctx)
+	if _, err := s.Submit(ctx, order); err != nil {
+		b.Fatal(err)
+	}
+	for event := range events {
+		if event.Take.Status == session.Done {
+			return event.Take
+		}
+	}
+	b.Fatal("the take did not end")
+	return session.Take{}
+}

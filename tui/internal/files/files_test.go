@@ -1,0 +1,48 @@
+package files
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+)
+
+func TestDropped(t *testing.T) {
+	dir := t.TempDir()
+	t.Chdir(dir)
+	t.Setenv("HOME", dir)
+	shot, quoted, odd := "my shot (final) v2.png", `it's "the" one.png`, "take 10:30 100%d.png"
+	for _, name := range []string{shot, quoted, odd, "-first.png", "fox"} {
+		if err := os.WriteFile(name, nil, 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for text, names := range map[string][]string{
+		dir + `/my\ shot\ \(final\)\ v2.png `:               {shot},
+		`'` + dir + `/it'\''s "the" one.png'`:               {quoted},
+		dir + "/" + quoted:                                  {quoted},
+		"file://" + dir + "/take%2010:30%20100%25d.png\r\n": {odd},
+		odd:                           {odd},
+		`~/-first.png "` + shot + `"`: {"-first.png", shot},
+		"-first.png\n" + quoted:       {"-first.png", quoted},
+		"fox":                         nil,
+		".":                           nil,
+		"-first.png shows a bottle":   nil,
+		os.DevNull:                    nil,
+	} {
+		var want []string
+		for _, name := range names {
+			want = append(want, filepath.Join(dir, name))
+		}
+		if got := Dropped(text); !slices.Equal(got, want) {
+			t.Errorf("%q: got %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestMatching(t *testing.T) {
+	entries := []Entry{{Name: ".img"}, {Name: "a-img.png"}, {Name: "IMG_0001.PNG"}, {Name: "img"}, {Name: "other"}}
+	if got, want := Matching(entries, "img"), []Entry{entries[3], entries[2], entries[1]}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
