@@ -18,7 +18,8 @@ func (r *Run) Change(speed presets.Speed) (err error) {
 	if done == recipe.finalSteps() {
 		return errors.New("all steps are done: start a new take with these settings")
 	}
-	speed.Steps = cmp.Or(speed.Steps, r.engine.model.defaults.Steps)
+	turbo := r.request.turbo
+	speed.Steps = cmp.Or(speed.Steps, turbo.Steps, r.engine.model.defaults.Steps)
 	if speed, err = speed.Checked(); err != nil {
 		return err
 	}
@@ -33,7 +34,8 @@ func (r *Run) Change(speed presets.Speed) (err error) {
 	} else if speed != recipe.SpeedAt(done) {
 		recipe.Changes = append(recipe.Changes, Change{After: done, Speed: speed})
 	}
-	if recipe.Changes, err = recipe.checkedChanges(); err == nil {
+	recipe.Changes, err = recipe.checkedChanges()
+	if err = cmp.Or(err, recipe.checkDistilled(turbo)); err == nil {
 		r.recipe = recipe
 	}
 	return err

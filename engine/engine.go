@@ -10,6 +10,7 @@ import (
 	"github.com/h3studio/h3studio/engine/internal/denoise"
 	"github.com/h3studio/h3studio/engine/internal/encodings"
 	"github.com/h3studio/h3studio/engine/internal/latent"
+	"github.com/h3studio/h3studio/engine/internal/lora"
 	"github.com/h3studio/h3studio/engine/internal/sampler"
 	"github.com/h3studio/h3studio/engine/internal/weights"
 	"github.com/h3studio/h3studio/kernels"
@@ -34,6 +35,9 @@ type Engine struct {
 	keeper   *weights.Keeper
 	cache    encodings.Cache
 	denoiser denoise.Denoiser
+	// terms are those of the adapters in use, which adapterStamp names.
+	terms        lora.Terms
+	adapterStamp string
 }
 
 // New returns an engine that has loaded nothing yet.
@@ -57,6 +61,7 @@ func build() string {
 
 // Close takes the engine's weights off the device. It closes neither the device nor the model.
 func (e *Engine) Close() {
+	e.dropAdapters()
 	e.denoiser.Free(e.device)
 	e.keeper.Close()
 }

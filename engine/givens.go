@@ -83,7 +83,7 @@ func (e *encoder) cached(network string, key encodings.Key, operations float64, 
 func (e *encoder) text(pictures []encodings.Key) ([]float32, error) {
 	m, request := e.engine.model, e.request
 	key := encodings.KeyOf("text", m.textEncoder.from.Stamp(), m.textConfig, request.presentation.Tokens, pictures)
-	refinedKey := encodings.KeyOf("refined", request.partition.from.Stamp(), request.partition.config, key)
+	refinedKey := encodings.KeyOf("refined", request.partition.from.Stamp(), request.partition.config, request.adapterStamp, key)
 	rows, err := e.cached("DiT's text refiner", refinedKey, 0, func() ([]float32, error) {
 		encoded, err := e.cached("text encoder", key, request.Operations[EncodingText], func() ([]float32, error) {
 			return m.textEncoder.bound.Encode(e.runner, request.presentation, request.frames)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"encoding/json"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
@@ -218,6 +219,8 @@ func widen[T byte | float32](values []T) []float64 {
 type spy struct {
 	kernels.Device
 	inputs, outputs map[string][][]float32
+	// unfinished is the last product of the model's own, which Finish completes under a LoRA.
+	unfinished string
 }
 
 func newSpy(t *testing.T) *spy {
@@ -228,5 +231,37 @@ func (s *spy) Linear(x kernels.Tensor, w *kernels.Weight, before kernels.Prologu
 	y := s.Device.Linear(x, w, before, after)
 	s.inputs[w.Name] = append(s.inputs[w.Name], kernels.Download(s, x))
 	s.outputs[w.Name] = append(s.outputs[w.Name], kernels.Download(s, y))
+	if !strings.Contains(w.Name, "LoRA") {
+		s.unfinished = w.Name
+	}
 	return y
+}
+
+func (s *spy) Finish(y kernels.Tensor, after kernels.Epilogue) kernels.Tensor {
+	y, outputs := s.Device.Finish(y, after), s.outputs[s.unfinished]
+	outputs[len(outputs)-1] = kernels.Download(s, y)
+	return y
+}
+
+// readTensors returns a copy of a safetensors file's tensors.
+func readTensors(t *testing.T, path string) map[string]weights.Tensor {
+	store, tensors := must(weights.OpenFile(weights.OnDisk(filepath.Dir(path)), filepath.Base(path)))(t), map[string]weights.Tensor{}
+	for _, name := range store.Names() {
+		tensor := must(store.Tensor(name, nil))(t)
+		tensors[name] = weights.Tensor{Type: tensor.Type, Shape: tensor.Shape, Data: slices.Clone(tensor.Data)}
+	}
+	check(t, store.Close())
+	return tensors
+}
+
+func writeTensors(t *testing.T, path string, tensors map[string]weights.Tensor) string {
+	header, body := map[string]any{}, []byte{}
+	for _, name := range slices.Sorted(maps.Keys(tensors)) {
+		tensor := tensors[name]
+		header[name] = map[string]any{"dtype": tensor.Type, "shape": tensor.Shape, "data_offsets": []int{len(body), len(body) + len(tensor.Data)}}
+		body = append(body, tensor.Data...)
+	}
+	text := must(json.Marshal(header))(t)
+	check(t, os.WriteFile(path, slices.Concat(binary.LittleEndian.AppendUint64(nil, uint64(len(text))), text, body), 0o644))
+	return path
 }

@@ -72,7 +72,7 @@ func (g golden) compareLayout(run *Run) {
 	for _, row := range run.request.layout.Rows() {
 		positions, tags = append(positions, row.Position[:]...), append(tags, float64(row.Kind.Tag()))
 	}
-	schedule := run.recipe.step(run.engine.model.shifts, 0).Schedule
+	schedule := run.recipe.step(run.request.shifts, 0).Schedule
 	for point := range schedule.Steps() + 1 {
 		video, audio := schedule.Sigmas(point)
 		videoSigmas, audioSigmas = append(videoSigmas, float64(video)), append(audioSigmas, float64(audio))

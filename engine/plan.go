@@ -12,6 +12,8 @@ import (
 	"github.com/h3studio/h3studio/engine/internal/denoise"
 	"github.com/h3studio/h3studio/engine/internal/dit"
 	"github.com/h3studio/h3studio/engine/internal/latent"
+	"github.com/h3studio/h3studio/engine/internal/lora"
+	"github.com/h3studio/h3studio/engine/internal/sampler"
 	"github.com/h3studio/h3studio/engine/internal/text"
 	"github.com/h3studio/h3studio/presets"
 )
@@ -42,6 +44,12 @@ type Plan struct {
 	partition    *partition
 	presentation text.Presentation
 	layout       dit.Layout
+	shifts       sampler.Shifts
+	turbo        lora.Turbo
+	// loras are all the adapters to apply. Their identity is that of their contents, and their stamp
+	// also follows their strengths.
+	loras                         LoRAs
+	adapterIdentity, adapterStamp string
 }
 
 // mostTokens is Qwen's context.
@@ -58,8 +66,11 @@ func (m *Model) Plan(ctx context.Context, recipe Recipe) (Plan, error) {
 
 // check is the one validator. Its order is that of h3.c.
 func (m *Model) check(ctx context.Context, r Recipe) (p Plan, err error) {
+	if p.turbo, err = r.checkLoRAs(); err != nil {
+		return p, err
+	}
 	r.Width, r.Height = cmp.Or(r.Width, m.defaults.Width), cmp.Or(r.Height, m.defaults.Height)
-	r.Frames, r.Steps = cmp.Or(r.Frames, m.defaults.Frames), cmp.Or(r.Steps, m.defaults.Steps)
+	r.Frames, r.Steps = cmp.Or(r.Frames, m.defaults.Frames), cmp.Or(r.Steps, p.turbo.Steps, m.defaults.Steps)
 	if err := cmp.Or(checkVersion(r.Version), checkPrompt(r.Prompt), checkCanvas(r.Width, r.Height), checkFrames(r.Frames)); err != nil {
 		return p, err
 	}
@@ -73,11 +84,14 @@ func (m *Model) check(ctx context.Context, r Recipe) (p Plan, err error) {
 	if r.Changes, err = r.checkedChanges(); err != nil {
 		return p, err
 	}
-	if err := r.checkRenderCanvas(); err != nil {
+	if p.shifts, err = m.shiftsFor(r, p.turbo); err != nil {
+		return p, err
+	}
+	if err := cmp.Or(r.checkRenderCanvas(), r.checkDistilled(p.turbo)); err != nil {
 		return p, err
 	}
 	r.Version, r.References = recipeVersion, slices.Clone(r.References)
-	p.Recipe, p.Seconds, p.partition = r, float64(r.Frames)/FPS, m.fl2va
+	p.Recipe, p.Seconds, p.partition, p.loras = r, float64(r.Frames)/FPS, m.fl2va, r.LoRAs
 	if len(r.References) > 0 {
 		p.partition = m.ref2va
 	}
@@ -87,7 +101,11 @@ func (m *Model) check(ctx context.Context, r Recipe) (p Plan, err error) {
 	if p.partition.missing != nil && m.defaults.Demo {
 		return p, errors.New("the demo model takes no references: use a first or last frame, or the released model")
 	}
-	return p, p.partition.missing
+	if p.partition.missing != nil {
+		return p, p.partition.missing
+	}
+	err = p.matchAdapters()
+	return p, err
 }
 
 func checkPrompt(prompt string) error {
@@ -125,7 +143,7 @@ func (m *Model) measure(p *Plan) error {
 		if r.changesAfter(done) {
 			forecast.Streak = denoise.Streak{}
 		}
-		forecast.Add(c, p.layout, r.step(m.shifts, done))
+		forecast.Add(c, p.layout, r.step(p.shifts, done))
 	}
 	p.Passes, p.Blocks = forecast.Passes, forecast.Blocks
 	p.Operations = map[Phase]float64{

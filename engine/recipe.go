@@ -39,6 +39,11 @@ type Recipe struct {
 	CanvasShortEdge         int `json:"canvas_short_edge,omitempty"`
 	CanvasMaxPixels         int `json:"canvas_max_pixels,omitempty"`
 
+	LoRAs LoRAs `json:"lora,omitempty"`
+	// VideoShift and AudioShift, unless zero, replace the shifts of the model's schedules.
+	VideoShift float32 `json:"video_shift,omitempty"`
+	AudioShift float32 `json:"audio_shift,omitempty"`
+
 	presets.Speed
 	// Changes are the speed settings chosen mid-run, in order.
 	Changes []Change `json:"changes,omitempty"`
@@ -94,8 +99,9 @@ func (r Recipe) SpeedAt(done int) presets.Speed {
 }
 
 // WithPaths returns a copy of r in which each input's path is replaced by what rename makes of it.
+// LoRAs are weights, not inputs.
 func (r Recipe) WithPaths(rename func(path string) string) Recipe {
-	r.References, r.Changes = slices.Clone(r.References), slices.Clone(r.Changes)
+	r.References, r.Changes, r.LoRAs = slices.Clone(r.References), slices.Clone(r.Changes), slices.Clone(r.LoRAs)
 	paths := []*string{&r.FirstFrame, &r.LastFrame}
 	for i := range r.References {
 		paths = append(paths, &r.References[i].Path, &r.References[i].Audio)

@@ -32,12 +32,16 @@ func ReadRecipe(path string) (Recipe, error) {
 	if err != nil {
 		return Recipe{}, fmt.Errorf("%s: %w", path, err)
 	}
-	return recipe.WithPaths(func(input string) string {
-		if filepath.IsAbs(input) {
-			return input
+	beside := func(named string) string {
+		if filepath.IsAbs(named) {
+			return named
 		}
-		return filepath.Join(filepath.Dir(path), input)
-	}), nil
+		return filepath.Join(filepath.Dir(path), named)
+	}
+	for i, l := range recipe.LoRAs {
+		recipe.LoRAs[i].Path = beside(l.Path)
+	}
+	return recipe.WithPaths(beside), nil
 }
 
 func recipeText(path string) ([]byte, error) {
@@ -63,18 +67,12 @@ func recipeText(path string) ([]byte, error) {
 // ParseRecipe reads a recipe's JSON form. It refuses keys that it does not know.
 func ParseRecipe(text []byte) (Recipe, error) {
 	text = spelling.UTF8(text)
-	var heading struct {
-		Version int
-		LoRA    any
-	}
+	var heading struct{ Version int }
 	if err := json.Unmarshal(text, &heading); err != nil {
 		return Recipe{}, explain(text, err)
 	}
 	if err := checkVersion(heading.Version); err != nil {
 		return Recipe{}, err
-	}
-	if heading.LoRA != nil {
-		return Recipe{}, errors.New(`the recipe has a "lora", which this version cannot apply: remove it`)
 	}
 	recipe, decoder := Recipe{Seed: DefaultSeed}, json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()
@@ -104,7 +102,7 @@ func explain(text []byte, err error) error {
 		return fmt.Errorf("line %d: %q takes a value of type %s, not a JSON %s", line(faulty.Offset), key, faulty.Type.Kind(), faulty.Value)
 	}
 	if quoted, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {
-		known := slices.Concat(spelling.Keys[Recipe]("json"), spelling.Keys[Reference]("json"), spelling.Keys[Change]("json"), spelling.Keys[Fit]("json"))
+		known := slices.Concat(spelling.Keys[Recipe]("json"), spelling.Keys[Reference]("json"), spelling.Keys[Change]("json"), spelling.Keys[Fit]("json"), spelling.Keys[LoRA]("json"))
 		return fmt.Errorf("line %d: unknown key %s%s", line(int64(bytes.Index(text, []byte(quoted)))), quoted, spelling.Hint(strings.Trim(quoted, `"`), known))
 	}
 	return err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/h3studio/h3studio/engine/internal/denoise"
 	"github.com/h3studio/h3studio/engine/internal/dit"
+	"github.com/h3studio/h3studio/engine/internal/lora"
 	"github.com/h3studio/h3studio/engine/internal/nn"
 	"github.com/h3studio/h3studio/engine/internal/sampler"
 )
@@ -67,7 +68,7 @@ func (r *Run) Step(ctx context.Context) error {
 	if r.recipe.changesAfter(done) {
 		r.cache.Clear(r.engine.device)
 	}
-	step := r.recipe.step(r.engine.model.shifts, done)
+	step := r.recipe.step(r.request.shifts, done)
 	if !sampler.NeedsPass(done, step.Schedule.Steps(), step.Speed.Reuse) {
 		r.state.Coast(step.Schedule)
 	} else if err := r.pass(ctx, step); err != nil {
@@ -103,7 +104,9 @@ func (r *Run) pass(ctx context.Context, step denoise.Step) error {
 // load readies the engine's denoiser for a step, encoding the text and the inputs if it is the first.
 func (r *Run) load(ctx context.Context, step denoise.Step) error {
 	denoiser, layout := &r.engine.denoiser, r.request.layout
-	denoiser.Use(r.engine.device, r.request.partition.bound)
+	if err := r.engine.adapt(&r.request.Plan); err != nil {
+		return err
+	}
 	if r.sequence != nil && denoiser.Loaded(layout, step) {
 		return nil
 	}
@@ -147,7 +150,7 @@ func (r *Run) during(ctx context.Context, phase Phase, work func(nn.Runner) (flo
 }
 
 func (r *Run) runner(ctx context.Context, phase Phase) nn.Runner {
-	return nn.Runner{Device: r.engine.device, Keeper: r.engine.keeper, Context: ctx, Report: func(done, total int) {
+	return nn.Runner{Device: lora.Device{Device: r.engine.device, Terms: r.engine.terms}, Keeper: r.engine.keeper, Context: ctx, Report: func(done, total int) {
 		r.report(Progress{Phase: phase, Done: done, Total: total})
 	}}
 }

@@ -77,7 +77,7 @@ func (r *Run) Save(w io.Writer) error {
 		Receipt: r.Receipt(), Sigmas: map[string]float32{}, Streak: r.cache.Streak,
 	}
 	if done, total := r.Position(); done < total {
-		h.DiT = r.request.partition.from.Identity()
+		h.DiT = r.request.identity()
 	}
 	archive := zip.NewWriter(w)
 	var err error
@@ -123,8 +123,8 @@ func (e *Engine) Resume(request *Request, state io.Reader, report func(Progress)
 		if err := r.checkWeights(); err != nil {
 			return nil, err
 		}
-		if h.DiT != request.partition.from.Identity() {
-			return nil, fmt.Errorf("the take began with another DiT than the one in %s: put that one back, or start the take again", request.partition.path())
+		if h.DiT != request.identity() {
+			return nil, fmt.Errorf("the take began with other weights than the DiT in %s and these LoRAs: put those back, or start the take again", request.partition.path())
 		}
 	}
 	if err := r.restore(archive, h); err != nil {
@@ -133,6 +133,8 @@ func (e *Engine) Resume(request *Request, state io.Reader, report func(Progress)
 	}
 	return r, nil
 }
+
+func (p *Plan) identity() string { return p.partition.from.Identity() + p.adapterIdentity }
 
 func openState(state io.Reader) (*zip.Reader, heading, error) {
 	h := heading{Receipt: Receipt{Phases: map[Phase]Cost{}}}

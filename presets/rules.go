@@ -14,15 +14,15 @@ func (s Speed) Checked() (Speed, error) {
 			return s, err
 		}
 	}
-	if skipping := plain.skipping(); len(skipping) > 1 {
+	if skipping := plain.Skipping(); len(skipping) > 1 {
 		return s, fmt.Errorf("%s cannot be combined, since each would reuse the other's guesses: keep one",
 			strings.Join(skipping, " and "))
 	}
 	return plain, nil
 }
 
-// skipping names the settings that answer a step with an earlier step's work.
-func (s Speed) skipping() []string {
+// Skipping names the settings that answer a step with an earlier step's work.
+func (s Speed) Skipping() []string {
 	var names []string
 	if s.Reuse > 1 {
 		names = append(names, "reuse")
