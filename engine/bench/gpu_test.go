@@ -19,7 +19,7 @@ import (
 
 const gpuLimit = 2e-2
 
-func openGPU(t *testing.T, options kernels.Options) kernels.Device {
+func openGPU(t testing.TB, options kernels.Options) kernels.Device {
 	device, err := cuda.Open(options)
 	if errors.Is(err, cuda.ErrNoDevice) {
 		t.Skip(err)
