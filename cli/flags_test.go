@@ -58,7 +58,7 @@ func TestFaultyCommandLinesGetTheirStatusAndTheirReason(t *testing.T) {
 		{failed, "--frames-dir file/frames", "cannot write"},
 		{failed, "-o home", "folder"},
 		{failed, "--device metal", "Metal"},
-		{failed, "--lora turbo.safetensors", "--lora"},
+		{failed, "--lora missing.safetensors:0.5", `"missing.safetensors"`},
 		{failed, "--window 39", "--window"},
 		{failed, "--frame-at 5:a.png", "--frame-at"},
 		{failed, "--use-int8-row-fc2", "--precision"},
@@ -104,6 +104,7 @@ func TestTheEquivalentCommandGivesTheSameRecipe(t *testing.T) {
 	for frame := range 48 {
 		u.ok(media.WritePNG(u.path("video/"+strconv.Itoa(frame)+".png"), media.NewPicture(64, 64)))
 	}
+	lora := testdata("cases/lora/turbo.safetensors")
 	changes := []func(*engine.Recipe){
 		func(r *engine.Recipe) {
 			r.FirstFrame, r.FirstFit, r.LastFrame, r.LastFit = picture, engine.Fit{Mode: engine.Crop, Shift: -0.5}, picture, engine.Fit{Mode: engine.Pad}
@@ -116,6 +117,11 @@ func TestTheEquivalentCommandGivesTheSameRecipe(t *testing.T) {
 				{Type: media.Video, Path: u.path("video"), Silent: true},
 			}
 		},
+		func(r *engine.Recipe) {
+			r.LoRAs = engine.LoRAs{{Path: lora, Strength: -0.25}, {Path: lora, Strength: 1}}
+		},
+		func(r *engine.Recipe) { r.LoRAs = engine.LoRAs{{Path: lora, Strength: 1, Alpha: 4}} },
+		func(r *engine.Recipe) { r.VideoShift = 6 },
 		func(r *engine.Recipe) { r.Changes = []engine.Change{{After: 2, Speed: presets.Speed{Steps: 9}}} },
 	}
 	for _, setting := range presets.Settings() {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"strconv"
+	"strings"
 
 	"github.com/h3studio/h3studio/engine"
 	"github.com/h3studio/h3studio/engine/media"
@@ -35,6 +37,8 @@ type recipeFlags struct {
 	RefSilentVideo []string `h3:"" sep:"none" placeholder:"FILE" help:"Add a video without its sound."`
 	RefVideoAudio  pairs    `h3:"" placeholder:"VIDEO AUDIO" help:"Add a video with another sound."`
 	RefAudio       []string `h3:"" sep:"none" placeholder:"FILE" help:"Add a sound."`
+
+	LoRA []string `name:"lora" sep:"none" placeholder:"FILE[:STRENGTH]" help:"Apply a LoRA, at strength 1 unless given. Several add up."`
 
 	Unbuilt unbuiltFlags `embed:""`
 }
@@ -91,6 +95,8 @@ func (f *recipeFlags) apply(c *console, s session.Session, base engine.Recipe) (
 			r.LastFit.Mode = engine.FitMode(*f.LastFit)
 		case "last-shift":
 			r.LastFit.Shift = f.LastShift
+		case "lora":
+			r.LoRAs = f.loras()
 		case "ref-image-size":
 			r.ReferenceImageSize, r.ReferenceImageShortEdge = *f.RefImageSize, 0
 		}
@@ -128,6 +134,20 @@ func notZero(name string, value count) (int, error) {
 		return 0, fmt.Errorf("--%s cannot be 0: leave it out to get the model's own", name)
 	}
 	return int(value), nil
+}
+
+// loras takes what follows a name's last colon as its strength, if that is a number.
+func (f *recipeFlags) loras() (loras engine.LoRAs) {
+	for _, text := range f.LoRA {
+		lora := engine.LoRA{Path: text, Strength: 1}
+		if colon := strings.LastIndex(text, ":"); colon >= 0 {
+			if strength, err := strconv.ParseFloat(text[colon+1:], 64); err == nil {
+				lora = engine.LoRA{Path: text[:colon], Strength: strength}
+			}
+		}
+		loras = append(loras, lora)
+	}
+	return loras
 }
 
 // references returns the references in the order of their flags, which decides their labels.

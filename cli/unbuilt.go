@@ -5,7 +5,6 @@ import "fmt"
 // unbuiltFlags are known, so that each gets a better answer than "unknown flag". Those with a
 // refusal would change the clip. The rest only pick among h3.c's Metal kernels of equal output.
 type unbuiltFlags struct {
-	Lora    []string `hidden:"" sep:"none" refusal:"h3studio cannot apply LoRAs yet"`
 	Window  string   `hidden:"" refusal:"h3studio has no sliding windows yet, so a clip has at most 362 frames"`
 	FrameAt []string `hidden:"" sep:"none" refusal:"h3studio can pin only the first and last frames so far: use --first-frame and --last-frame"`
 

@@ -1,14 +1,13 @@
 package session
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strconv"
 
 	"al.essio.dev/pkg/shellescape"
 
+	"github.com/h3studio/h3studio/engine"
 	"github.com/h3studio/h3studio/presets"
 )
 
@@ -60,9 +59,20 @@ func (s Setup) flags() []string {
 	return f
 }
 
+// fitsFlags reports whether recipeFlags says all of r. It names what flags can say, so that a field
+// added to Recipe is never dropped.
 func fitsFlags(r Recipe) bool {
-	trimmed := slices.ContainsFunc(r.References, func(ref Reference) bool { return ref.Start != 0 || ref.Seconds != 0 })
-	return !trimmed && len(r.Changes) == 0 && cmp.Or(r.ReferenceImageShortEdge, r.CanvasShortEdge, r.CanvasMaxPixels) == 0
+	said := Recipe{
+		Version: r.Version, Prompt: r.Prompt, Width: r.Width, Height: r.Height, Frames: r.Frames, Seed: r.Seed, Speed: r.Speed,
+		FirstFrame: r.FirstFrame, LastFrame: r.LastFrame, FirstFit: r.FirstFit, LastFit: r.LastFit, ReferenceImageSize: r.ReferenceImageSize,
+	}
+	for _, ref := range r.References {
+		said.References = append(said.References, Reference{Type: ref.Type, Path: ref.Path, Silent: ref.Silent, Audio: ref.Audio})
+	}
+	for _, lora := range r.LoRAs {
+		said.LoRAs = append(said.LoRAs, engine.LoRA{Path: lora.Path, Strength: lora.Strength})
+	}
+	return sameRecipe(said, r)
 }
 
 func recipeFlags(r Recipe) []string {
@@ -84,6 +94,9 @@ func recipeFlags(r Recipe) []string {
 	}
 	if len(r.References) > 0 {
 		f.text("--ref-image-size", r.ReferenceImageSize)
+	}
+	for _, lora := range r.LoRAs {
+		f.text("--lora", fmt.Sprint(lora.Path, ":", lora.Strength))
 	}
 	f.speed(r.Speed)
 	return f

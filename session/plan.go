@@ -79,6 +79,7 @@ func sameRecipe(a, b Recipe) bool {
 	for _, r := range []*Recipe{&a, &b} {
 		r.References = append([]Reference(nil), r.References...) // empty equals nil
 		r.Changes = append([]engine.Change(nil), r.Changes...)
+		r.LoRAs = append(engine.LoRAs(nil), r.LoRAs...)
 	}
 	return reflect.DeepEqual(a, b)
 }
