@@ -1,0 +1,59 @@
+// Package sets knows which published files make a working H3 model, and which suit a machine.
+package sets
+
+import "slices"
+
+const (
+	official = "MiniMaxAI/MiniMax-H3"
+	comfy    = "Comfy-Org/MiniMax-H3"
+	gguf     = "leejet/MiniMax-H3-GGUF"
+)
+
+// A Set is one choice of weights.
+type Set struct {
+	Name, About string
+
+	dit, ref2va part
+	rest        []part
+	// needsGPU marks a set that is worth its size only where its DiT stays on the GPU.
+	needsGPU bool
+}
+
+// A part is one file of a repository, or with a final slash what the engine reads of a folder.
+type part struct{ repo, path string }
+
+var (
+	licence   = part{official, "LICENSE"}
+	tokenizer = part{official, "FL2VA/tokenizer/"}
+	videoVAE  = part{comfy, "vae/minimax_h3_video_vae_fp16.safetensors"}
+	audioVAE  = part{comfy, "vae/minimax_h3_audio_vae_fp32.safetensors"}
+)
+
+// All lists the sets, the most exact first.
+var All = []Set{{
+	Name: "official", About: "MiniMax's release, 16-bit", needsGPU: true,
+	dit:    part{official, "FL2VA/transformer/"},
+	ref2va: part{official, "Ref2VA/transformer/"},
+	rest: []part{
+		{official, "FL2VA/model_index.json"}, {official, "FL2VA/processor/"}, {official, "FL2VA/text_encoder/"},
+		{official, "FL2VA/video_vae/"}, {official, "FL2VA/audio_vae/"},
+	},
+}, {
+	Name: "int8", About: "ComfyUI's default, 8-bit",
+	dit:    part{comfy, "diffusion_models/minimax_h3_fl2va_pruned_int8_convrot.safetensors"},
+	ref2va: part{comfy, "diffusion_models/minimax_h3_ref2va_pruned_int8_convrot.safetensors"},
+	rest:   []part{{comfy, "text_encoders/qwen3vl_32b_minimax_h3_nvfp4_awq.safetensors"}, videoVAE, audioVAE},
+}, {
+	Name: "q4", About: "GGUF, 4-bit",
+	dit:    part{gguf, "minimax_h3_fl2va_pruned-Q4_K_M.gguf"},
+	ref2va: part{gguf, "minimax_h3_ref2va_pruned-Q4_K_M.gguf"},
+	rest:   []part{{gguf, "qwen3vl_32b_minimax_h3-Q4_K_M.gguf"}, videoVAE, audioVAE},
+}}
+
+// Named returns the set of that name.
+func Named(name string) (Set, bool) {
+	if i := slices.IndexFunc(All, func(s Set) bool { return s.Name == name }); i >= 0 {
+		return All[i], true
+	}
+	return Set{}, false
+}
