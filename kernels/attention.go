@@ -23,6 +23,21 @@ type Causal struct{}
 // Segments cuts the rows into runs of Rows, each of which sees itself alone.
 type Segments struct{ Rows int }
 
+// A Range is a run of rows or of frames.
+type Range struct{ First, Count int }
+
+// End is the first after the run.
+func (s Range) End() int { return s.First + s.Count }
+
+// Windows cuts all the rows into runs, in order, and says what each run sees.
+type Windows []Window
+
+// A Window is rows that see the same rows. Sees is in order and has no overlaps. No range is empty.
+type Window struct {
+	Rows Range
+	Sees []Range
+}
+
 // SparseTile is the rows in a tile of Sparse attention.
 const SparseTile = 64
 
@@ -43,4 +58,5 @@ type Sparse struct {
 func (Everything) pattern() {}
 func (Causal) pattern()     {}
 func (Segments) pattern()   {}
+func (Windows) pattern()    {}
 func (Sparse) pattern()     {}

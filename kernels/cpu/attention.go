@@ -51,6 +51,8 @@ func (d *device) attend(groups []group, sees kernels.Pattern, narrow bool) {
 		d.attendDense(groups, false)
 	case kernels.Causal:
 		d.attendDense(groups, true)
+	case kernels.Windows:
+		d.attendWindows(groups, sees)
 	case kernels.Sparse:
 		d.attendSparse(groups, sees)
 	default:
