@@ -130,6 +130,9 @@ func TestTheEquivalentCommandGivesTheSameRecipe(t *testing.T) {
 			for before := r.Speed; r.Speed == before; values = values[1:] {
 				_ = setting.Set(&r.Speed, values[0]) // on to the first value that it takes
 			}
+			if r.Turbo {
+				r.LoRAs = engine.LoRAs{{Path: lora, Strength: 1}}
+			}
 		})
 	}
 	setup := session.Setup{Model: engine.Source{Dir: testdata("tiny")}, Device: "cpu", MemoryLimit: 3 << 29, SSDStreaming: true}
@@ -163,7 +166,7 @@ func TestWithoutATerminalTheBareCommandHelps(t *testing.T) {
 func TestSettingsChooseTheModelAndAreChecked(t *testing.T) {
 	u := newUser(t)
 	_, stderr := u.run("-p", "x", "--dry-run")
-	u.mentions(stderr, "demo", "MiniMaxAI/MiniMax-H3")
+	u.mentions(stderr, "demo", "h3studio pull")
 
 	u.write("home/settings.toml", "model = '"+testdata("tiny")+"'\n")
 	if _, stderr := u.run("-p", "x", "--dry-run"); strings.Contains(stderr, "demo") {

@@ -15,6 +15,7 @@ import (
 // last three keep h3.c's spelling instead.
 type speedFlags struct {
 	Steps           count  `h3:"" placeholder:"N" help:"${steps}"`
+	Turbo           bool   `help:"${turbo}"`
 	Reuse           count  `h3:"" placeholder:"N" help:"${reuse} 1 to 3."`
 	Layers          count  `h3:"" placeholder:"N" help:"${layers} 35 to 50."`
 	CoreReuse       count  `h3:"" placeholder:"N" help:"${core_reuse} 1 to 6."`

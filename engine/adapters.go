@@ -2,17 +2,14 @@ package engine
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/h3studio/h3studio/engine/internal/lora"
-	"github.com/h3studio/h3studio/engine/internal/sampler"
 	"github.com/h3studio/h3studio/kernels"
 )
 
@@ -49,59 +46,21 @@ func (l *LoRAs) UnmarshalJSON(text []byte) error {
 	return nil
 }
 
-// checkLoRAs makes the recipe's LoRA paths absolute, and returns what its turbo LoRA, if it has one,
-// was trained for.
-func (r *Recipe) checkLoRAs() (turbo lora.Turbo, err error) {
-	r.LoRAs = slices.Clone(r.LoRAs)
-	for i := range r.LoRAs {
-		l := &r.LoRAs[i]
-		if info, err := os.Stat(l.Path); err != nil || info.IsDir() {
-			return turbo, fmt.Errorf("the LoRA %q is not a file: check its path", l.Path)
+// checked returns the LoRAs with absolute paths, which a take can keep.
+func (l LoRAs) checked() (checked LoRAs, err error) {
+	for _, one := range l {
+		if info, err := os.Stat(one.Path); err != nil || info.IsDir() {
+			return nil, fmt.Errorf("the LoRA %q is not a file: check its path", one.Path)
 		}
-		if !(math.Abs(l.Strength) <= 10 && l.Alpha >= 0 && l.Alpha <= 1e6) {
-			return turbo, fmt.Errorf("%s has strength %g and alpha %g: use a strength from -10 to 10, and a positive alpha or none", l.Path, l.Strength, l.Alpha)
+		if !(math.Abs(one.Strength) <= 10 && one.Alpha >= 0 && one.Alpha <= 1e6) {
+			return nil, fmt.Errorf("%s has strength %g and alpha %g: use a strength from -10 to 10, and a positive alpha or none", one.Path, one.Strength, one.Alpha)
 		}
-		if l.Path, err = filepath.Abs(l.Path); err != nil {
-			return turbo, err
+		if one.Path, err = filepath.Abs(one.Path); err != nil {
+			return nil, err
 		}
-		known := lora.Recognise(l.Path)
-		switch {
-		case known.Steps == 0:
-			continue
-		case turbo.Steps > 0:
-			return turbo, fmt.Errorf("%s is a second turbo LoRA, and they do not add up: keep one", l.Path)
-		case known.Partition != "" && known.Partition != r.partitionName():
-			return turbo, fmt.Errorf("%s was trained on the %s DiT, and this recipe runs on %s: use the turbo LoRA made for that one", l.Path, known.Partition, r.partitionName())
-		}
-		turbo = known
+		checked = append(checked, one)
 	}
-	return turbo, nil
-}
-
-// checkDistilled refuses to skip passes that a turbo LoRA has already made few.
-func (r Recipe) checkDistilled(turbo lora.Turbo) error {
-	for _, change := range append([]Change{{Speed: r.Speed}}, r.Changes...) {
-		if skipping := change.Skipping(); turbo.Steps > 0 && len(skipping) > 0 {
-			return fmt.Errorf("%s cannot be combined with a turbo LoRA, which needs each of its few passes: turn it off", skipping[0])
-		}
-	}
-	return nil
-}
-
-func (r Recipe) partitionName() string {
-	if len(r.References) > 0 {
-		return "Ref2VA"
-	}
-	return "FL2VA"
-}
-
-// shiftsFor returns the recipe's own, or else its turbo LoRA's, or else the model's.
-func (m *Model) shiftsFor(r Recipe, turbo lora.Turbo) (sampler.Shifts, error) {
-	shifts := sampler.Shifts{Video: cmp.Or(r.VideoShift, turbo.VideoShift, m.shifts.Video), Audio: cmp.Or(r.AudioShift, m.shifts.Audio)}
-	if !(min(shifts.Video, shifts.Audio) >= 0.1 && max(shifts.Video, shifts.Audio) <= 100) {
-		return shifts, fmt.Errorf("the schedule's shifts are %g and %g, but must be from 0.1 to 100", shifts.Video, shifts.Audio)
-	}
-	return shifts, nil
+	return checked, nil
 }
 
 // withAdapters hands use the plan's adapters, open and matched with its DiT.

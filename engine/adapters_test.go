@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -117,5 +118,21 @@ func TestAKnownTurboLoRABringsItsSchedule(t *testing.T) {
 		change(&changed)
 		_, err := model.Plan(t.Context(), changed)
 		wantError(t, err, want)
+	}
+}
+
+func TestTurboFindsTheLoRAForItsDiT(t *testing.T) {
+	t.Setenv("HF_HUB_CACHE", t.TempDir())
+	dir, recipe := copyOfTiny(t), smallRecipe()
+	model := openModel(t, Source{Dir: dir})
+	recipe.Turbo = true
+	_, err := model.Plan(t.Context(), recipe)
+	wantError(t, err, "turbo needs a turbo LoRA", "--lora")
+
+	check(t, os.Mkdir(filepath.Join(dir, "loras"), 0o755))
+	writeTensors(t, filepath.Join(dir, "loras", "a_ref2v_turbo_4step.safetensors"), readTensors(t, nativeLoRA))
+	want := writeTensors(t, filepath.Join(dir, "loras", "b_fl2v_turbo_8step_v1.0.safetensors"), readTensors(t, nativeLoRA))
+	if plan := must(model.Plan(t.Context(), recipe))(t); plan.Steps != 8 || !slices.Equal(plan.Recipe.LoRAs, LoRAs{{Path: want, Strength: 1}}) {
+		t.Errorf("%d steps with %v, want 8 with %s", plan.Steps, plan.Recipe.LoRAs, want)
 	}
 }

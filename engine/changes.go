@@ -46,7 +46,7 @@ func (r Recipe) checkedChanges() (changes []Change, err error) {
 	previous := Change{Speed: r.Speed}
 	for _, change := range r.Changes {
 		change.Steps = cmp.Or(change.Steps, previous.Steps)
-		change.RenderWidth, change.RenderHeight, change.ReferenceRope = r.RenderWidth, r.RenderHeight, r.ReferenceRope
+		change.RenderWidth, change.RenderHeight, change.ReferenceRope, change.Turbo = r.RenderWidth, r.RenderHeight, r.ReferenceRope, r.Turbo
 		if change.Speed, err = change.Checked(); err != nil {
 			return nil, fmt.Errorf("the change after step %d: %w", change.After, err)
 		}

@@ -66,7 +66,10 @@ func (m *Model) Plan(ctx context.Context, recipe Recipe) (Plan, error) {
 
 // check is the one validator. Its order is that of h3.c.
 func (m *Model) check(ctx context.Context, r Recipe) (p Plan, err error) {
-	if p.turbo, err = r.checkLoRAs(); err != nil {
+	if p.turbo, err = m.turboOf(&r); err != nil {
+		return p, err
+	}
+	if r.LoRAs, err = r.LoRAs.checked(); err != nil {
 		return p, err
 	}
 	r.Width, r.Height = cmp.Or(r.Width, m.defaults.Width), cmp.Or(r.Height, m.defaults.Height)
@@ -215,6 +218,9 @@ func (p *Plan) warnOfSpeed(work denoise.Work) {
 	}
 	if width, height := r.workingCanvas(); r.TokenReduction && max(width, height) <= 256 {
 		p.warn("token reduction spoils a canvas as small as %dx%d: turn it off", width, height)
+	}
+	if depth := p.partition.config.Blocks; r.Layers > 0 && depth < presets.AllLayers/2 {
+		p.warn("this model has only %d blocks, so dropping any may lose the subject: keep all layers", depth)
 	}
 	if r.SparseAttention != presets.Off && p.Rows < denoise.SparseRows {
 		p.warn("sparse attention begins at %d rows and this clip has %d, so it saves nothing", denoise.SparseRows, p.Rows)

@@ -41,6 +41,9 @@ func Settings() []Setting {
 			Key: "steps", Label: "Steps", Help: "Denoising steps: 4 is a draft, 50 the reference.", Live: true,
 			Choices: strings.Fields("2 3 4 5 6 7 8 10 12 16 20 25 30 40 50"),
 		}),
+		toggle(func(s *Speed) *bool { return &s.Turbo }, Setting{
+			Key: "turbo", Label: "Turbo LoRA", Help: "Use a few-step LoRA, with its own steps and schedule.",
+		}),
 		number{low: 1, high: 3, by: 1, exact: 1, field: func(s *Speed) *int { return &s.Reuse }}.of(Setting{
 			Key: "reuse", Label: "Reuse", Help: "Run every Nth pass and extrapolate the others.", Live: true,
 			Choices: strings.Fields("1 2 3"),

@@ -6,6 +6,8 @@ package presets
 type Speed struct {
 	// Steps counts Euler steps, each of which is one pass of the DiT unless something skips it.
 	Steps int `json:"steps,omitempty" toml:"steps,omitempty"`
+	// Turbo applies a few-step LoRA, the recipe's or one found near the model, and takes its steps.
+	Turbo bool `json:"turbo,omitempty" toml:"turbo,omitempty"`
 	// Reuse runs every Reuse-th pass and the last, and extrapolates the velocity in between.
 	Reuse int `json:"reuse,omitempty" toml:"reuse,omitempty"`
 	// Layers keeps this many of every 50 blocks, dropping those with the weakest gates.

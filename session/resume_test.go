@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/h3studio/h3studio/engine"
 	"github.com/h3studio/h3studio/kernels"
 	"github.com/h3studio/h3studio/kernels/cpu"
 	"github.com/h3studio/h3studio/presets"
@@ -17,6 +18,7 @@ import (
 // speeds has one entry for each of presets.Settings.
 var speeds = map[string]presets.Speed{
 	"steps":            {Steps: 6},
+	"turbo":            {Steps: 4, Turbo: true},
 	"reuse":            {Steps: 8, Reuse: 3},
 	"layers":           {Steps: 6, Layers: 35},
 	"core-reuse":       {Steps: 8, CoreReuse: 3},
@@ -38,7 +40,9 @@ func TestATakePausedAfterEveryStepEqualsTheUnbrokenOne(t *testing.T) {
 				t.Fatal("add this setting to speeds")
 			}
 			home, recipe := t.TempDir(), tinyRecipe(speed)
-			recipe.Height = recipe.Width
+			if recipe.Height = recipe.Width; speed.Turbo {
+				recipe.LoRAs = engine.LoRAs{{Path: "../testdata/cases/lora/turbo.safetensors", Strength: 1}}
+			}
 			first := open(t, tinyOptions(home))
 			unbroken := finish(t, first, recipe)
 
