@@ -20,13 +20,15 @@ type sight struct {
 	Slots, Summarised driver.Address
 	Rows, Group       int32
 	Scale             float32
-	_                 int32
+	Keys              int32
 }
 
 // An attention is one call, on whole segments.
 type attention struct {
 	kernels.Heads
 	out, qkv kernels.Tensor
+	// seen has the keys and values: qkv, unless that is one window's rows.
+	seen kernels.Tensor
 	// rows is the length of a segment, and pattern a Pattern in walk.cuh.
 	rows    int
 	pattern string
@@ -37,7 +39,7 @@ type attention struct {
 
 func newAttention(out, qkv kernels.Tensor, heads kernels.Heads, rows int, pattern string) attention {
 	scale := float32(math.Log2E / math.Sqrt(float64(heads.Dim)))
-	return attention{Heads: heads, out: out, qkv: qkv, rows: rows, pattern: pattern,
+	return attention{Heads: heads, out: out, qkv: qkv, seen: qkv, rows: rows, pattern: pattern,
 		sight: sight{Rows: int32(rows), Group: int32(heads.Query / heads.KeyValue), Scale: scale}}
 }
 
@@ -75,6 +77,8 @@ func (d *device) Attention(qkv kernels.Tensor, heads kernels.Heads, sees kernels
 		d.attendInTiles(newAttention(out, qkv, heads, qkv.Rows, "Causal"))
 	case kernels.Sparse:
 		d.attendSparsely(newAttention(out, qkv, heads, qkv.Rows, "Sparse"), sees)
+	case kernels.Windows:
+		d.attendInWindows(newAttention(out, qkv, heads, qkv.Rows, "Window"), sees)
 	case kernels.Segments:
 		rest := qkv.Rows % sees.Rows
 		whole := qkv.Rows - rest
@@ -124,7 +128,8 @@ func (d *device) attendInTiles(a attention) {
 	if a.suitsTensorCores() {
 		kernel, g = "attend_half", grid{x: a.segments() * a.tiles(), y: a.Query, threads: 128, shared: 2 * tileRows * (32*ceilDiv(a.Dim, 16) + 16)}
 	}
-	q, k, v := a.split(a.qkv)
+	q, _, _ := a.split(a.qkv)
+	_, k, v := a.split(a.seen)
 	_, meanK, meanV := a.split(a.summaries)
 	keys := func(rows, summaries kernels.Tensor) group {
 		return group{"Keys", []kernels.Tensor{a.firstHead(rows), a.firstHead(summaries)}}

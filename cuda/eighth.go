@@ -21,21 +21,29 @@ func (d *device) suitsEighth(a attention) bool {
 
 // attendInEighth attends with 8-bit operands, given what describeTiles returns.
 func (d *device) attendInEighth(a attention, means, peaks kernels.Tensor) {
+	p, release := d.packAll(a, means, peaks)
+	defer release()
+	d.attendPacked(a, p)
+}
+
+func (d *device) packAll(a attention, means, peaks kernels.Tensor) (p packed, release func()) {
 	var blocks []*block
-	defer func() { d.release(blocks...) }()
 	take := func(bytes int) driver.Address {
 		blocks = append(blocks, d.allocate(bytes))
 		return blocks[len(blocks)-1].address
 	}
 	slots := a.tiles() + ceilDiv(a.summaries.Rows, tileRows)
-	p := packed{
+	p = packed{
 		Queries: take(a.Query * slots * slotBytes), Keys: take(a.KeyValue * slots * slotBytes), Values: take(a.KeyValue * slots * slotBytes),
 		QueryScales: take(4 * a.Query * slots * tileRows), KeyScales: take(4 * a.KeyValue * slots),
 		KeyCentres: take(4 * a.KeyValue * packedDim), ValueScales: take(4 * a.KeyValue * packedDim),
 		Slots: int32(slots),
 	}
 	d.pack(p, a, means, peaks)
+	return p, func() { d.release(blocks...) }
+}
 
+func (d *device) attendPacked(a attention, p packed) {
 	out := a.firstHead(a.out)
 	if !d.hopper {
 		d.launch("attend_eighth", grid{x: a.tiles(), y: a.Query, threads: 128}, constant{a.pattern}, constant{d.code}, out, p, a.sight)

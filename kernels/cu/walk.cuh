@@ -7,7 +7,7 @@
 
 constexpr int Tile = 64;
 
-enum Pattern { Everything, Causal, Sparse };
+enum Pattern { Everything, Causal, Sparse, Window };
 
 // Routes has, for each head and tile of queries, the slots to visit and the tiles seen in summary.
 struct Routes {
@@ -25,6 +25,7 @@ struct Sight {
   int rows;       // in a segment
   int group;      // query heads for each key head
   float scale;    // of scores, which are exponents of 2
+  int keys;       // if Window
 };
 
 // A Mask adds to each score the logarithm of how many keys it stands for.
@@ -60,6 +61,8 @@ template <Pattern P> struct Walk {
     return {~0ull >> (Tile - seen), 0, -1, 0};
   }
 };
+
+#include "window.cuh"
 
 // Keys holds the first head of the keys, or of the values, and of their summaries.
 template <class Rows, class Summaries> struct Keys {
