@@ -13,6 +13,8 @@ type (
 	Recipe = engine.Recipe
 	// A Reference is a picture, video or sound for the clip to draw on.
 	Reference = engine.Reference
+	// A LoRA is an adapter of the DiT, with its strength.
+	LoRA = engine.LoRA
 	// A Fit says how a keyframe of another shape fills the canvas.
 	Fit = engine.Fit
 	// FitMode is a way to fill the canvas.

@@ -1,0 +1,48 @@
+package session
+
+import (
+	"errors"
+	"math"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/h3studio/h3studio/engine/media"
+)
+
+func TestCutKeepsItsFramesAndTheTrimmedTrack(t *testing.T) {
+	dir := t.TempDir()
+	source, track := filepath.Join(dir, "clip.mp4"), filepath.Join(dir, "track.wav")
+	clip, err := media.CreateClip(t.Context(), source, media.ClipOptions{Width: 32, Height: 32, Comment: "the recipe"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for range 39 {
+		if err := clip.Write(media.NewPicture(32, 32)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	samples := make([]float32, 32000) // a second of silence, and one of a tone, at 16 kHz
+	for i := 16000; i < len(samples); i++ {
+		samples[i] = float32(0.5 * math.Sin(float64(i)/5))
+	}
+	if err := errors.Join(clip.Close(), media.WriteWAV(track, &media.Sound{Left: samples, Right: samples, Rate: 16000})); err != nil {
+		t.Fatal(err)
+	}
+
+	written, err := Cut{Clip: source, Frames: 24, Sound: Reference{Path: track, Start: 1, Seconds: 0.5}}.Write(t.Context(), source)
+	if err != nil || written == source {
+		t.Fatalf("wrote %q, %v", written, err)
+	}
+	frames := 0
+	_, videoErr := media.ReadVideo(t.Context(), written, MaxFrames, func(*Picture) error { frames++; return nil })
+	sound, _, soundErr := media.ReadSound(t.Context(), written)
+	comment, commentErr := media.ReadComment(written)
+	if err := errors.Join(videoErr, soundErr, commentErr); err != nil {
+		t.Fatal(err)
+	}
+	tone, rest := slices.Max(sound.Left[4000:12000]), slices.Max(sound.Left[20000:30000])
+	if frames != 24 || comment != "the recipe" || tone < 0.4 || rest > 0.01 {
+		t.Errorf("got %d frames, comment %q, a tone of %v and then %v", frames, comment, tone, rest)
+	}
+}
