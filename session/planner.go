@@ -39,6 +39,7 @@ func (l *Local) planOn(ctx context.Context, setup Setup, recipe Recipe) (Plan, e
 func (l *Local) priced(plan engine.Plan, model About, setup Setup, device deviceState) Plan {
 	estimate := Estimate{Bytes: plan.WeightBytes + plan.WorkingBytes, Capacity: cmp.Or(device.capacity, setup.MemoryLimit)}
 	estimate.Phases, estimate.Learned = l.pace.Estimate(setup.machine(model), plan)
+	estimate.Bytes = max(estimate.Bytes, l.pace.Peak(setup.machine(model), plan))
 	phases := estimate.Phases
 	if device.loaded {
 		phases[Loading] = 0

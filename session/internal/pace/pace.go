@@ -26,6 +26,7 @@ type sample struct {
 	Rows       int          `json:"rows"`
 	Operations float64      `json:"operations"`
 	Seconds    float64      `json:"seconds"`
+	PeakBytes  int64        `json:"peak_bytes,omitempty"`
 }
 
 type notebook struct {
@@ -63,7 +64,7 @@ func (l *Log) Learn(machine Machine, rows int, costs map[engine.Phase]engine.Cos
 			continue
 		}
 		samples = slices.DeleteFunc(samples, func(s sample) bool { return s.Machine == machine && s.Phase == phase && s.Rows == rows })
-		samples = slices.Insert(samples, 0, sample{machine, phase, rows, cost.Operations, cost.Seconds})
+		samples = slices.Insert(samples, 0, sample{machine, phase, rows, cost.Operations, cost.Seconds, cost.PeakBytes})
 	}
 	l.book.Samples = samples[:min(len(samples), maxSamples)]
 	return shelf.Write(l.path, l.book)
@@ -97,6 +98,22 @@ func (l *Log) Estimate(machine Machine, plan engine.Plan) (seconds map[engine.Ph
 	return seconds, learned
 }
 
+// Peak returns the most memory that any phase held in the earlier takes nearest in size, less in
+// proportion if those were larger. It is zero if there were none.
+func (l *Log) Peak(machine Machine, plan engine.Plan) (bytes int64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.book == nil {
+		l.read()
+	}
+	for phase := range plan.Operations {
+		if s, found := l.nearest(l.resolve(machine), phase, plan.Rows); found {
+			bytes = max(bytes, int64(float64(s.PeakBytes)*min(1, float64(plan.Rows)/float64(s.Rows))))
+		}
+	}
+	return bytes
+}
+
 // scaled returns the time for another amount of the sample's work. The text encoder spends its time
 // streaming its weights, however short the prompt, so there only the difference is scaled.
 func (s sample) scaled(operations, usualRate float64) float64 {
@@ -128,10 +145,13 @@ func (l *Log) nearest(machine Machine, phase engine.Phase, rows int) (best sampl
 
 const guessedWeightsPerSecond = 1e9
 
+// cores is counted at the start, since the studio adds threads of its own.
+var cores = runtime.GOMAXPROCS(0)
+
 // guessedRate is the operations per second of a device that has not been measured.
 func guessedRate(device string) float64 {
 	if device == "" || device == "cpu" {
-		return 30e9 * float64(runtime.GOMAXPROCS(0))
+		return 30e9 * float64(cores)
 	}
 	return 200e12
 }
