@@ -69,7 +69,7 @@ func (m *model) actions() []action {
 	case inViewer:
 		own = slices.Concat(m.loupeActions(), m.takeActions(), m.playbackActions(), m.viewerActions())
 	case inTakes:
-		own = slices.Concat(m.takeActions(), m.historyActions(), m.playbackActions())
+		own = slices.Concat(m.queueActions(), m.takeActions(), m.historyActions(), m.playbackActions())
 	case inComparison:
 		return slices.Concat(m.loupeActions(), m.comparisonActions(), m.playbackActions(), m.generalActions())
 	}
@@ -146,10 +146,11 @@ func (m *model) generalActions() []action {
 		act("!", "", "Type one of h3.c's commands", do(func() { m.openPalette("!") })).only(!typing),
 		act(plain("f1", "?"), "", "Show the help", do(m.showHelp)),
 		act("f2", "", "Go to the studio", do(func() { m.goTo(inPrompt) })),
-		act("f3", "", "Go to the takes", do(func() {
+		act("f3", "", "Go to the takes", func() tea.Cmd {
 			m.goTo(inTakes)
 			m.screen = takesScreen
-		})),
+			return m.loadTakes() // another process may have made some
+		}),
 		act("f4", "", "Compare presets side by side", m.openComparison),
 		act(plain("ctrl+q", "q"), "", "Quit; unfinished takes go on at the next start", func() tea.Cmd { return tea.Quit }),
 		act("ctrl+c", "", "", func() tea.Cmd { return tea.Quit }).only(!busy || time.Since(m.interrupted) <= time.Second),
@@ -171,14 +172,13 @@ type section struct {
 
 func (m *model) sections() []section {
 	return []section{
-		{"Starting takes and writing", slices.Concat(m.composeActions(), m.runningActions()), false},
-		{"Anywhere", m.generalActions(), false},
 		{"In the prompt", m.promptActions(), true},
+		{"In any pane", slices.Concat(m.composeActions(), m.runningActions(), m.generalActions()), false},
 		{"In the inputs", m.inputActions(), true},
 		{"In the settings", m.settingsActions(), true},
 		{"On a take, in the viewer or the list", m.takeActions(), false},
 		{"Watching", slices.Concat(m.playbackActions(), m.loupeActions(), m.viewerActions()), true},
-		{"In the list of takes", m.historyActions(), true},
+		{"In the list of takes", slices.Concat(m.queueActions(), m.historyActions()), true},
 		{"Comparing", m.comparisonActions(), true},
 	}
 }
@@ -216,7 +216,7 @@ func (m *model) openPalette(typed string) {
 	}
 	for _, a := range available {
 		listed := slices.ContainsFunc(choices, func(c choice) bool { return c.text == a.about })
-		if a.Enabled() && a.about != "" && !listed {
+		if a.Enabled() && a.about != "" && !listed && a.Help().Key == a.Keys()[0] {
 			choices = append(choices, choice{a.about, a.Help().Key, a.run})
 		}
 	}

@@ -79,6 +79,7 @@ func (m *model) bangs() []bang {
 		m.switchBang("show", "Show the pictures of takes", &m.shelf.hidden, true),
 		m.switchBang("bell", "Ring the bell when a long take ends", &m.preferences.quiet, true),
 		{"zoom", "Set how far z enlarges: N", m.setZoom},
+		{"cache", "Show the cache of encoded prompts and inputs, or clear it", m.showCache},
 		{"ssd-streaming", "Chosen at the start, by --ssd-streaming", atStart("--ssd-streaming")},
 		{"int8-row-fc2", "Chosen at the start, by --precision 8bit", atStart("--precision 8bit")},
 		{"status", "List the settings", plain(do(m.showStatus))},
@@ -104,61 +105,6 @@ func (m *model) settingBangs() []bang {
 		}})
 	}
 	return bangs
-}
-
-func (m *model) inputBangs() []bang {
-	frame := func(name string, s slot) bang {
-		return bang{name, "Set the " + strings.ToLower(s.String()) + ": PATH or clear", func(path string) (tea.Cmd, error) {
-			if strings.EqualFold(path, "clear") {
-				m.removeInput(s)
-			} else if path != "" {
-				return m.useTyped(s, path), nil
-			}
-			return m.say("%s: %s", s, cmp.Or(m.desk.path(s), "none")), nil
-		}}
-	}
-	return []bang{
-		frame("first", firstFrame), frame("last", lastFrame),
-		{"ref-image", "Add a reference: PATH", func(path string) (tea.Cmd, error) {
-			if path == "" {
-				return nil, errors.New("name a file: !ref-image PATH")
-			}
-			return m.useTyped(newReference, path), nil
-		}},
-		{"refs", "List the references with their labels, or clear them", m.listReferences},
-		{"ref-remove", "Remove a reference: N", func(text string) (tea.Cmd, error) {
-			n, err := strconv.Atoi(text)
-			if count := len(m.desk.Recipe.References); err != nil || n < 1 || n > count {
-				return nil, fmt.Errorf("give the number of one of the %d references: !ref-remove N", count)
-			}
-			m.removeInput(slot(n - 1))
-			return m.say("Removed reference %d.", n), nil
-		}},
-	}
-}
-
-// useTyped uses a path as it is typed or, failing that, as a terminal quotes a dropped file.
-func (m *model) useTyped(s slot, text string) tea.Cmd {
-	return later(func() ([]string, error) { return append(files.Dropped(text), files.Expand(text)), nil },
-		func(paths []string) tea.Cmd { return m.use(s, paths[0]) })
-}
-
-func (m *model) listReferences(argument string) (tea.Cmd, error) {
-	switch {
-	case strings.EqualFold(argument, "clear"):
-		m.changeInputs(func(r *session.Recipe) { r.References = nil })
-	case argument != "":
-		return nil, errors.New("!refs lists the references, and !refs clear removes them")
-	}
-	if len(m.desk.Recipe.References) == 0 {
-		return m.say("There are no references."), nil
-	}
-	page := newPage("References")
-	for i, ref := range m.desk.Recipe.References {
-		page.facts(m.theme, slot(i).String(), strings.Join(append(m.desk.labelsOf(slot(i)), ref.Path), " "))
-	}
-	m.dialog = page
-	return nil, nil
 }
 
 // switchBang turns something on or off. An inverted flag is true for off.
@@ -210,6 +156,22 @@ func (m *model) setZoom(text string) (tea.Cmd, error) {
 	return m.say("z enlarges %s.", m.viewer.loupe.ratio()), nil
 }
 
+func (m *model) showCache(argument string) (tea.Cmd, error) {
+	if argument != "" && !strings.EqualFold(argument, "clear") {
+		return nil, errors.New("!cache shows the cache, and !cache clear empties it")
+	}
+	return later(func() (session.CacheInfo, error) {
+		if argument != "" {
+			if err := m.session.ClearCache(m.ctx); err != nil {
+				return session.CacheInfo{}, err
+			}
+		}
+		return m.session.Cache(m.ctx)
+	}, func(cache session.CacheInfo) tea.Cmd {
+		return m.say("The cache holds %s in %s, and the weights are %sloaded.", count(cache.Entries, "encoding"), memory(cache.Bytes), when(!cache.Loaded, "not "))
+	}), nil
+}
+
 func (m *model) showStatus() {
 	page := newPage("The next take")
 	page.facts(m.theme, "Model", dotted(m.info.Model.Name, m.info.Setup.Model.Dir), "Device", m.info.Device)
@@ -219,6 +181,6 @@ func (m *model) showStatus() {
 	for _, s := range m.desk.inputs() {
 		page.facts(m.theme, s.String(), m.desk.path(s))
 	}
-	page.facts(m.theme, "Cautions", strings.Join(m.desk.cautions(), "\n"))
+	page.facts(m.theme, "LoRAs", lorasOf(m.desk.Recipe), "Cautions", strings.Join(m.desk.cautions(), "\n"))
 	m.dialog = page
 }

@@ -197,7 +197,8 @@ func (m *model) checkForDrop(text string) tea.Cmd {
 		return nil
 	}
 	return later(func() ([]string, error) { return files.Dropped(text), nil }, func(paths []string) tea.Cmd {
-		if paths == nil || m.prompt.editor.Text() != pasted {
+		meant := strings.Contains(text, "/") || paths != nil && looksLikeMedia(files.Entry{Name: paths[0]})
+		if paths == nil || !meant || m.prompt.editor.Text() != pasted {
 			return nil
 		}
 		m.prompt.editor.Undo()

@@ -100,6 +100,11 @@ func (m *model) status(t theme) canvas.Span {
 		return t.bad.of(m.desk.problem.Error())
 	case len(m.desk.cautions()) > 0 && (m.focus == inInputs || m.focus == inSettings):
 		return t.warning.of(m.desk.cautions()[0])
+	case m.focus == inComparison && !m.comparison.settingUp() && m.comparison.blind == nil && m.size.X < 110:
+		entry, name := m.comparison.entry(m.comparison.list.Index) // the table has little room for these
+		return t.soft.of(name + ": " + m.comparison.differing(entry))
+	case m.focus == inInputs:
+		return t.soft.of(inputHelp(&m.desk, m.inputs.chosen(&m.desk)))
 	case m.focus == inSettings:
 		return t.soft.of(m.settings.control().help)
 	}

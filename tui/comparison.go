@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"fmt"
 	"image"
 	"image/color"
@@ -36,7 +37,9 @@ type comparisonPane struct {
 	seed       int
 	baselineUp bool
 	// blind is the shuffled order of the entries while their names and figures are hidden.
-	blind      []int
+	blind []int
+	// rejected names the presets that the user will not accept.
+	rejected   map[string]bool
 	difference struct{ a, b, result image.Image }
 }
 
@@ -82,7 +85,8 @@ func (c *comparisonPane) draw(p pen, box image.Rectangle, d *desk, pr projector)
 		return
 	}
 	entries := len(c.result.Entries)
-	inside := p.pane(box, "Comparison "+c.result.ID, p.faint.of(fmt.Sprint("seed ", c.take(0).Recipe.Seed)), p.cool.of(when(pr.loupe.on, pr.loupe.ratio())))
+	inside := p.pane(box, "Comparison "+c.result.ID, p.faint.of(fmt.Sprint("seed ", c.take(0).Recipe.Seed)), p.cool.of(when(pr.loupe.on, pr.loupe.ratio())),
+		p.good.of(when(c.quickest() != "", "quickest accepted: "+c.quickest())))
 	table, stage := canvas.Bottom(inside, min(entries+2, inside.Dy()/2))
 	timeline, stage := canvas.Bottom(stage, 1)
 	if c.contrast == sideBySide {
@@ -190,7 +194,7 @@ func (c *comparisonPane) drawTable(p pen, box image.Rectangle) {
 		unfinished := slices.IndexFunc(entry.Takes, func(take session.Take) bool { return take.Status != session.Done })
 		switch {
 		case c.blind != nil:
-			p.Text(row, p.text.of(name))
+			p.Text(row, p.text.of(name), p.bad.of(when(c.rejected[entry.Preset.Name], " rejected")))
 		case unfinished >= 0:
 			take := entry.Takes[unfinished]
 			p.Text(row, p.text.of(fmt.Sprintf("%-12.11s", name)), p.status(take.Status), p.soft.of(fmt.Sprintf(" %d/%d %s", take.Step, take.Steps, take.Error)))
@@ -199,9 +203,24 @@ func (c *comparisonPane) drawTable(p pen, box image.Rectangle) {
 		default:
 			ssim, psnr, sound := distanceCells(entry.Distance)
 			figures := fmt.Sprintf(tableRow, name, duration(entry.Seconds), fmt.Sprintf("%.3g", entry.Passes), memory(entry.PeakBytes), ssim, psnr, sound)
-			p.Text(row, p.text.of(figures), p.soft.of(c.differing(entry)))
+			style := p.text
+			if c.rejected[name] {
+				style = p.removed
+			} else if name == c.quickest() {
+				style = p.good
+			}
+			p.Text(row, style.of(figures), p.soft.of(c.differing(entry)))
 		}
 	}
+}
+
+// quickest names the quickest preset that is not rejected, once all are measured.
+func (c *comparisonPane) quickest() string {
+	accepted := slices.DeleteFunc(slices.Clone(c.result.Entries), func(e session.Entry) bool { return c.rejected[e.Preset.Name] })
+	if len(accepted) == 0 || !c.result.Finished || c.blind != nil {
+		return ""
+	}
+	return slices.MinFunc(accepted, func(a, b session.Entry) int { return cmp.Compare(a.Seconds, b.Seconds) }).Preset.Name
 }
 
 // differing gives an entry's own settings: those that are not the baseline's or, of the baseline,

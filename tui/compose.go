@@ -109,7 +109,7 @@ func (m *model) replan() tea.Cmd {
 			if m.desk.problem = err; err != nil {
 				return done()
 			}
-			m.desk.accept(plan)
+			m.desk.accept(recipe, plan)
 			return done()
 		})
 	})

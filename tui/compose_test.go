@@ -104,6 +104,9 @@ func TestBangCommands(t *testing.T) {
 		{"!stepz 3", `did you mean "steps"`},
 		{"!first nowhere.png", "nowhere.png"},
 		{"!ref-remove 1", "one of the 0 references"},
+		{"!lora style.safetensors:0.5", "LoRAs: style.safetensors:0.5"},
+		{"!lora clear", "LoRAs: none"},
+		{"!cache clear", "0 encodings"},
 		{"!save", "no finished clip"},
 		{"!ssd-streaming", "--ssd-streaming"},
 	} {

@@ -109,9 +109,12 @@ func (m *model) runContest() tea.Cmd {
 
 func (m *model) showComparison(result session.Comparison) tea.Cmd {
 	c := &m.comparison
-	*c = comparisonPane{entered: c.entered, seeds: c.seeds, result: result, list: canvas.List{Index: 1}}
+	*c = comparisonPane{entered: c.entered, seeds: c.seeds, result: result, rejected: map[string]bool{}, list: canvas.List{Index: 1}}
 	m.viewer.loupe.on = false
-	m.playhead.play(0)
+	if m.playhead.play(0); !result.Finished {
+		// Playing would take time from the takes that are being timed.
+		m.playhead.frame, m.playhead.paused = c.take(0).Recipe.Frames/2, true
+	}
 	return m.measure()
 }
 
@@ -126,6 +129,9 @@ func (m *model) measure() tea.Cmd {
 			if err != nil {
 				m.complain(err)
 			} else if id == m.comparison.result.ID {
+				if result.Finished && !m.comparison.result.Finished && !m.viewer.loupe.on {
+					m.playhead.play(0)
+				}
 				m.comparison.result = result
 				for _, take := range m.takes.takes { // events are newer
 					m.comparison.put(take)
@@ -175,6 +181,7 @@ func (m *model) resultActions() []action {
 		act("d", "difference", "Show the difference from the baseline", do(func() { c.contrast = subtracted })).only(c.contrast != subtracted),
 		act("g d esc", "side by side", "Show all side by side", do(func() { c.contrast = sideBySide })).only(c.contrast != sideBySide),
 		act("a", "listen", "Listen to the preset that shows", func() tea.Cmd { return m.playSound(c.take(c.showing())) }),
+		act("x", "reject", "Reject a preset, or accept it again", do(func() { c.rejected[chosen().Name] = !c.rejected[chosen().Name] })),
 		act("enter", "keep", "Keep the winner: use it, and save it by name", func() tea.Cmd { return m.keepWinner(chosen()) }),
 		act("z", "1:1", "Enlarge all 1:1", do(func() { m.projector().toggleLoupe() })),
 		act("n", "new", "Set up another comparison", func() tea.Cmd {

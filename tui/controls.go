@@ -184,7 +184,13 @@ func speedControls() []control {
 				speed.Steps = d.steps()
 				return setting.Get(speed)
 			},
-			set: func(d *desk, text string) error { return setting.Set(&d.Recipe.Speed, text) },
+			set: func(d *desk, text string) error {
+				err := setting.Set(&d.Recipe.Speed, text)
+				if err == nil {
+					d.Recipe.Changes = nil // those of a reopened take would override it
+				}
+				return err
+			},
 			aside: func(d *desk) string {
 				return when(setting.Key == "steps" && d.plan.Passes > 0 && d.plan.Passes < d.plan.Steps, count(d.plan.Passes, "pass"))
 			},

@@ -25,6 +25,8 @@ type desk struct {
 	// plan is the newest that worked, and problem says why the recipe has none, if so.
 	plan    session.Plan
 	problem error
+	// ownSteps is what the last plan made of no number of steps, which a turbo LoRA changes.
+	ownSteps int
 	// mute holds the videos found to have no soundtrack.
 	mute map[string]bool
 }
@@ -32,7 +34,7 @@ type desk struct {
 func (d *desk) width() int  { return cmp.Or(d.Recipe.Width, d.about.Width) }
 func (d *desk) height() int { return cmp.Or(d.Recipe.Height, d.about.Height) }
 func (d *desk) frames() int { return session.RoundFrames(cmp.Or(d.Recipe.Frames, d.about.Frames)) }
-func (d *desk) steps() int  { return cmp.Or(d.Recipe.Steps, d.about.Steps) }
+func (d *desk) steps() int  { return cmp.Or(d.Recipe.Steps, d.ownSteps, d.about.Steps) }
 
 // draftSteps is where a draft pauses: by default after a fifth of the steps, and never at the end.
 func (d *desk) draftSteps() int {
@@ -61,9 +63,11 @@ func (d *desk) order() session.Order {
 	return session.Order{Recipe: d.Recipe.WithPaths(func(path string) string { return path }), Preset: d.presetOf(d.Recipe.Speed)}
 }
 
-// accept takes in a plan, and what it found out about references that a recipe file left open.
-func (d *desk) accept(plan session.Plan) {
-	d.plan = plan
+// accept takes in a recipe's plan, and what that found out about things that the recipe left open.
+func (d *desk) accept(recipe session.Recipe, plan session.Plan) {
+	if d.plan = plan; recipe.Steps == 0 {
+		d.ownSteps = plan.Recipe.Steps
+	}
 	for i, ref := range plan.Recipe.References {
 		if i < len(d.Recipe.References) && d.Recipe.References[i].Path == ref.Path {
 			d.Recipe.References[i].Type = ref.Type

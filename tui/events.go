@@ -1,7 +1,7 @@
 package tui
 
 import (
-	"slices"
+	"cmp"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -52,10 +52,15 @@ func (m *model) hear(event session.Event) tea.Cmd {
 }
 
 func (m *model) takeChanged(take session.Take) tea.Cmd {
-	before, _ := m.takes.find(take.ID)
+	if take.Progress.Phase != "" {
+		makeRoom()
+	}
+	listed, _ := m.takes.find(take.ID)
+	before := cmp.Or(m.takes.heard[take.ID], listed.Status)
+	m.takes.heard[take.ID] = take.Status
 	m.takes.put(take)
 	compared := m.comparison.put(take)
-	if take.Status == before.Status || take.Status.Active() {
+	if take.Status == before || take.Status.Active() {
 		return nil
 	}
 	cmds := []tea.Cmd{m.replan()}
@@ -82,25 +87,12 @@ func (m *model) takeChanged(take session.Take) tea.Cmd {
 	return tea.Batch(cmds...)
 }
 
-// loadTakes reads the history. What events have said of a take meanwhile is newer, and stays.
 func (m *model) loadTakes() tea.Cmd {
 	filter := m.takes.filter
 	return tea.Batch(m.loadQueue(), later(func() ([]session.Take, error) { return m.session.Takes(m.ctx, filter) }, func(takes []session.Take) tea.Cmd {
-		if filter != m.takes.filter {
-			return nil
+		if filter == m.takes.filter {
+			m.takes.load(takes)
 		}
-		for i, take := range takes {
-			if known, found := m.takes.find(take.ID); found {
-				takes[i] = known
-			}
-		}
-		for _, known := range m.takes.takes {
-			listed := func(take session.Take) bool { return take.ID == known.ID }
-			if (known.Status == session.Running || filter == session.Filter{}) && !slices.ContainsFunc(takes, listed) {
-				takes = append(takes, known)
-			}
-		}
-		m.takes.rearrange(func() { m.takes.takes = takes })
 		return nil
 	}))
 }

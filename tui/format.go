@@ -3,6 +3,7 @@ package tui
 import (
 	"fmt"
 	"math"
+	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
@@ -84,6 +85,14 @@ func differences(speed, base presets.Speed) string {
 		parts = append(parts, setting.Key+" "+setting.Get(speed))
 	}
 	return strings.Join(parts, ", ")
+}
+
+func lorasOf(recipe session.Recipe) string {
+	var names []string
+	for _, lora := range recipe.LoRAs {
+		names = append(names, filepath.Base(lora.Path)+when(lora.Strength != 1, fmt.Sprint(":", lora.Strength)))
+	}
+	return strings.Join(names, ", ")
 }
 
 // gist is the start of what a prompt tells, on one line.

@@ -85,6 +85,18 @@ func fitted(p pen, d *desk, s slot) image.Image {
 	return nil
 }
 
+func inputHelp(d *desk, s slot) string {
+	switch {
+	case s == newReference:
+		return "A picture, video or sound to draw on. References exclude first and last frames."
+	case s < 0:
+		return "A picture for the clip to begin or end on. One rule fits both to the canvas."
+	case d.Recipe.References[s].Type == session.Image:
+		return "A picture passes on its pose as well as its face."
+	}
+	return "H3 makes new sound even from a recording. Ctrl+t has lines that say what it is for."
+}
+
 // treatment says what is done to an input on its way to the model.
 func treatment(d *desk, s slot) string {
 	if s < 0 {

@@ -24,6 +24,8 @@ func TestFirstRunOnTheDemo(t *testing.T) {
 	u.seePictures(1)
 	first := u.pictures()[0].Image
 	u.until("the clip to play", func() bool { return u.pictures()[0].Image != first })
+	peak := memory(u.take("1", session.Done).Receipt.PeakBytes)
+	u.see(peak + " ╯") // the estimate has learned it
 }
 
 func TestProductShotBetweenTwoStills(t *testing.T) {
@@ -131,6 +133,17 @@ func TestTalkingCharacterFromReferences(t *testing.T) {
 	if refs := take.Recipe.References; len(refs) != 3 || refs[0].Type != session.Audio || take.Recipe.FirstFrame != "" {
 		t.Errorf("the take's inputs are %+v", take.Recipe)
 	}
+
+	u.see("✓ done")
+	u.press("ctrl+v w")
+	u.see("With the original sound of <Audio 1>")
+	u.press("down enter")
+	u.paste(dir)
+	u.press("enter")
+	u.see("Saved take 0001")
+	if file, err := session.Probe(t.Context(), filepath.Join(dir, "h3-0001.mp4")); err != nil || !file.HasSound {
+		t.Errorf("the export is %+v, %v", file, err)
+	}
 }
 
 func TestCheapestPresetAt80x24(t *testing.T) {
@@ -146,7 +159,9 @@ func TestCheapestPresetAt80x24(t *testing.T) {
 	u.until("the figures", func() bool { return strings.Count(u.text(), " dB") == 4 })
 	u.seePictures(2)
 
-	u.press("f")
+	u.press("up x")
+	u.see("quickest accepted: fast")
+	u.press("down f")
 	u.seePictures(1)
 	u.press("f")
 	u.see("default  baseline")

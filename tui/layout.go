@@ -39,7 +39,7 @@ func (m *model) redraw() tea.Cmd {
 	m.playhead.frames = 0
 	m.draw(m.canvas.Begin(m.size))
 	view := m.canvas.View()
-	view.AltScreen, view.MouseMode, view.WindowTitle = true, tea.MouseModeCellMotion, "h3studio"
+	view.AltScreen, view.ReportFocus, view.MouseMode, view.WindowTitle = true, true, tea.MouseModeCellMotion, "h3studio"
 	m.frame = frame{view: view, drawn: time.Now()}
 	return nil
 }

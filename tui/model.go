@@ -3,12 +3,16 @@ package tui
 import (
 	"context"
 	"image"
+	"os"
+	"runtime"
+	"sync"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/colorprofile"
 
 	"github.com/h3studio/h3studio/session"
+	"github.com/h3studio/h3studio/session/prompt"
 	"github.com/h3studio/h3studio/tui/internal/canvas"
 	"github.com/h3studio/h3studio/tui/internal/terminal"
 )
@@ -75,14 +79,32 @@ func newModel(ctx context.Context, s session.Session, options Options) *model {
 		ctx: ctx, session: s, events: s.Events(ctx), info: s.Info(),
 		theme: newTheme(true, false), canvas: canvas.New(), shelf: newShelf(ctx, s),
 		forcedPictures: options.ImageProtocol != "" && options.ImageProtocol != "auto",
-		takes:          takesPane{follow: true}, comparison: comparisonPane{seeds: 1},
+		takes:          takesPane{follow: true, heard: map[string]session.Status{}}, comparison: comparisonPane{seeds: 1},
 	}
 	m.setUpDesk(options)
 	return m
 }
 
+// makeRoom gives the screen threads of its own, once the device has counted its threads. A CPU device
+// keeps all of Go's busy, and a key would then wait out a time slice at each goroutine on its way.
+var makeRoom = sync.OnceValue(func() int { return runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 2) })
+
 func (m *model) Init() tea.Cmd {
-	return tea.Batch(tea.RequestBackgroundColor, terminal.Ask(), m.listen(), m.loadTakes(), m.loadPrompts())
+	return tea.Batch(tea.RequestBackgroundColor, terminal.Ask(), m.listen(), m.loadTakes(), m.loadPrompts(), m.watchForReattach())
+}
+
+// watchForReattach sends kitty's pictures again now and then under tmux, which keeps none of them
+// for the next terminal that attaches, and need not tell of one.
+func (m *model) watchForReattach() tea.Cmd {
+	if os.Getenv("TMUX") == "" {
+		return nil
+	}
+	return after(10*time.Second, func() tea.Cmd {
+		if m.canvas.Support.Protocol == tea.ImageProtocolKitty && m.pacer.Scale() == 1 {
+			m.canvas.Resend()
+		}
+		return m.watchForReattach()
+	})
 }
 
 func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
@@ -108,6 +130,7 @@ func (m *model) handle(msg tea.Msg) (cmd tea.Cmd, changed bool) {
 	case tea.PasteMsg:
 		cmd = m.paste(msg.Content)
 	case tea.MouseMsg:
+		m.prompt.completion = prompt.Completion{}
 		cmd = m.canvas.Mouse(msg)
 	case sequel:
 		cmd = msg()
@@ -120,6 +143,9 @@ func (m *model) handle(msg tea.Msg) (cmd tea.Cmd, changed bool) {
 		return nil, false
 	case tea.WindowSizeMsg:
 		m.size, cmd = image.Pt(msg.Width, msg.Height), terminal.MeasureCell
+		m.canvas.Resend()
+	case tea.FocusMsg:
+		m.canvas.Resend()
 	case tea.ImageSupportMsg:
 		m.canvas.Support, cmd = msg, m.pacer.Drawn(time.Now()) // with nothing drawn, this times the link alone
 	case tea.BackgroundColorMsg:
@@ -160,7 +186,11 @@ func (m *model) paste(text string) tea.Cmd {
 	if m.dialog != nil {
 		return m.dialog.paste(text)
 	}
+	if m.focus == inInputs {
+		return m.useTyped(m.inputs.chosen(&m.desk), text)
+	}
 	m.goTo(inPrompt)
+	m.prompt.completion = prompt.Completion{}
 	m.prompt.editor.Paste(text)
 	return m.checkForDrop(text)
 }
@@ -174,6 +204,9 @@ func (m *model) goTo(focus place) {
 		m.screen = studioScreen
 	}
 	m.focus, m.inputs.fresh = focus, m.inputs.fresh && focus < inViewer
+	if focus == inTakes {
+		m.takes.follow = false
+	}
 	if focus != inViewer {
 		m.viewer.full = false
 	}

@@ -53,8 +53,8 @@ func (m *model) inputActions() []action {
 			modes := []session.FitMode{session.Crop, session.Pad, session.Stretch}
 			d.fitBoth(session.Fit{Mode: modes[(slices.Index(modes, d.fit(s).Mode)+1)%len(modes)]})
 		})).only(filled && !isReference),
-		act("left h", "", "Move the crop left or up", shift(-1)).only(movable),
-		act("right l", "move", "Move the crop right or down", shift(1)).only(movable).shownAs("←→"),
+		act("left h", "", "", shift(-1)).only(movable),
+		act("right l", "move", "Move the crop", shift(1)).only(movable).shownAs("←→"),
 		act("x delete backspace", "remove", "Remove the input", do(func() { m.removeInput(s) })).only(filled),
 		act("c", "", "Shape the canvas like this input", func() tea.Cmd {
 			return later(func() (session.File, error) { return session.Probe(m.ctx, d.path(s)) }, m.proposeCanvas)

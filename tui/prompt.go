@@ -54,12 +54,7 @@ func (e *promptPane) keepUp(clip prompt.Clip) {
 }
 
 func (e *promptPane) key(msg tea.KeyPressMsg, clip prompt.Clip) {
-	switch key := msg.String(); {
-	case key == "up" && e.editor.OnFirstRow():
-		e.recall(1)
-	case key == "down" && e.editor.OnLastRow() && e.depth > 0:
-		e.recall(-1)
-	case e.editor.Key(msg) && (msg.Text != "" || key == "backspace"):
+	if e.editor.Key(msg) && (msg.Text != "" || msg.Code == tea.KeyBackspace) {
 		e.depth, e.choice = 0, canvas.List{}
 		e.completion = prompt.Complete(e.editor.Text(), e.editor.Cursor(), clip)
 	}

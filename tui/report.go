@@ -125,7 +125,7 @@ func summaryOf(t theme, take session.Take, width int) []line {
 // speedOf gives a take's speed settings, with each change made while it ran.
 func speedOf(take session.Take) string {
 	before := take.Recipe.Speed
-	parts := []string{differences(before, presets.Speed{})}
+	parts := []string{differences(before, presets.Speed{}), lorasOf(take.Recipe)}
 	for _, change := range take.Recipe.Changes {
 		parts = append(parts, fmt.Sprintf("after step %d: %s", change.After, cmp.Or(differences(change.Speed, before), "no change")))
 		before = change.Speed

@@ -38,14 +38,14 @@ func (s *settingsPane) draw(p pen, box image.Rectangle, d *desk) {
 	if s.live != "" {
 		title = "Live: take " + s.live
 	}
-	inside, controls := p.pane(box, title), s.controls()
+	inside, controls := p.pane(box, title, p.cool.of(when(len(d.Recipe.LoRAs) > 0, "with "+lorasOf(d.Recipe)))), s.controls()
 	for i, row := range s.list.Rows(p.Canvas, inside, len(controls), 1, nil) {
 		c, chosen := controls[i], i == s.list.Index && p.focused
 		if chosen {
 			p.mark(row)
 		}
 		name, rest := canvas.Left(row, len("Sparse attention "))
-		if row.Dx() < 44 && i < 4 && s.live == "" { // the first few need the room for their asides
+		if row.Dx() < 44 && len(c.label) <= len("Canvas") { // the first few need the room for their asides
 			name, rest = canvas.Left(row, len("Canvas "))
 		}
 		p.Text(name, p.soft.of(c.label))
@@ -105,8 +105,8 @@ func (m *model) settingsActions() []action {
 		return func() tea.Cmd { return m.tune(func(d *desk) error { return c.step(d, by) }) }
 	}
 	return slices.Concat(listActions(func(by int) { list.Move(by, len(m.settings.controls())) }), []action{
-		act("left h -", "", "Lower the value", step(-1)),
-		act("right l + = space", "change", "Raise the value", step(1)).shownAs("←→"),
+		act("left h -", "", "", step(-1)),
+		act("right l + = space", "change", "Step through the usual values", step(1)).shownAs("←→"),
 		act("enter", "type", "Type a value", func() tea.Cmd { return m.askSetting(c, "") }),
 		act("r", "random seed", "Draw a new seed for every take", func() tea.Cmd {
 			return m.tune(func(d *desk) error { return seedControl().set(d, "random") })

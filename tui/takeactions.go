@@ -10,7 +10,6 @@ import (
 
 	"github.com/h3studio/h3studio/presets"
 	"github.com/h3studio/h3studio/session"
-	"github.com/h3studio/h3studio/tui/internal/files"
 )
 
 func (m *model) takeActions() []action {
@@ -32,15 +31,16 @@ func (m *model) takeActions() []action {
 		act("x", when(!paused, "cancel"), "Cancel the take", tell(func() error { return s.Cancel(ctx, id) })).only(take.Status.Active() || paused),
 		act("t", when(!paused, "tweak"), "Tweak the take from its next step", do(func() { m.tweakLive(take) })).only(take.Status.Active() || paused),
 		act("f", "final", "Make the final of a quick take, with exact settings", func() tea.Cmd { return m.offerFinal(take) }).only(done && take.Likeness != session.SameTake),
-		act("a", "listen", "Listen to the take", func() tea.Cmd { return m.playSound(take) }).only(begun),
-		act("z", "1:1", "Enlarge a frame 1:1 through the real decoder", do(func() {
+		act("a", when(m.focus == inViewer, "listen"), "Listen to the take", func() tea.Cmd { return m.playSound(take) }).only(begun),
+		act("z", when(m.focus == inViewer, "1:1"), "Enlarge a frame 1:1 through the real decoder", do(func() {
 			m.goTo(inViewer)
+			m.takes.follow = false
 			m.projector().toggleLoupe()
 		})).only(begun),
 		act("o", when(done, "player"), "Open the take in a player", func() tea.Cmd { return m.openInPlayer(take) }).only(begun),
-		act("w", "save", "Save a copy of the clip", do(func() { m.askExport(take) })).only(done),
+		act("w", "save", "Save a copy of the clip", do(func() { m.offerExports(take) })).only(done),
 		act("e", when(done, "edit"), "Edit the take's recipe as the next take", func() tea.Cmd { return m.reopen(take.Recipe, "take "+id) }),
-		act("y", when(done, "copy command"), "Copy the command that makes the take", func() tea.Cmd {
+		act("y", when(done && m.focus == inViewer, "copy command"), "Copy the command that makes the take", func() tea.Cmd {
 			return m.copy("The command for take "+id, "", take.Setup.Command(take.Recipe))
 		}),
 		act("s *", when(m.focus == inTakes, "star"), "Star the take, or unstar it", tell(func() error { return s.Star(ctx, id, !take.Starred) })),
@@ -49,7 +49,7 @@ func (m *model) takeActions() []action {
 				return m.tell(func() error { return s.Annotate(ctx, id, note) }), nil
 			})
 		})),
-		act("i", "", "Show the take's receipt and prompt", do(func() { m.dialog = receiptPage(m.theme, take) })),
+		act("i", when(len(take.Warnings) > 0 || take.Error != "", "details"), "Show the take's receipt and prompt", do(func() { m.dialog = receiptPage(m.theme, take) })),
 		act("d", "", "Show how the next take differs from this one", do(func() { m.dialog = diffPage(m.theme, take, &m.desk) })),
 		act("delete", "", "Delete the take", do(func() {
 			m.dialog = newMenu("Delete take "+id+"?", "Its clip, its recipe and its copies of the inputs go for good.",
@@ -69,8 +69,8 @@ func (m *model) playbackActions() []action {
 			h.toggle()
 			return nil
 		}).only(h.frames > 0),
-		seek("left h", "", "Go back a frame", h.frame-1),
-		seek("right l", "scrub", "Go on a frame", h.frame+1).shownAs("←→"),
+		seek("left h", "", "", h.frame-1),
+		seek("right l", "scrub", "Scrub a frame at a time", h.frame+1).shownAs("←→"),
 		seek("[", "", "Go back half a second", h.frame-session.FPS/2),
 		seek("]", "", "Go on half a second", h.frame+session.FPS/2),
 		seek("home", "", "Go to the first frame", 0),
@@ -118,19 +118,24 @@ func (m *model) seedActions(hunt []session.Take) []action {
 	return actions
 }
 
-func (m *model) historyActions() []action {
+func (m *model) queueActions() []action {
 	take, _ := m.takes.chosen()
 	move := func(by int) func() tea.Cmd {
 		return func() tea.Cmd { return m.tell(func() error { return m.session.Move(m.ctx, take.ID, by) }) }
 	}
+	return []action{
+		act("K shift+up", "sooner", "Move a waiting take up the queue", move(-1)).only(take.Status == session.Queued),
+		act("J shift+down", "later", "Move a waiting take down the queue", move(1)).only(take.Status == session.Queued),
+	}
+}
+
+func (m *model) historyActions() []action {
 	filter := func(filter session.Filter) tea.Cmd {
 		m.takes.filter = filter
 		return m.loadTakes()
 	}
 	now := m.takes.filter
 	return append(listActions(m.takes.move),
-		act("K shift+up", "sooner", "Move a waiting take up the queue", move(-1)).only(take.Status == session.Queued),
-		act("J shift+down", "later", "Move a waiting take down the queue", move(1)).only(take.Status == session.Queued),
 		act("/", "search", "Search prompts, notes, presets and seeds", do(func() {
 			m.dialog = newQuestion("Search the takes", "Words from the prompt, note, preset, seed or status.", now.Search, func(words string) (tea.Cmd, error) {
 				return filter(session.Filter{Search: words, Starred: now.Starred}), nil
@@ -157,18 +162,6 @@ func (m *model) offerFinal(quick session.Take) tea.Cmd {
 			func() tea.Cmd { return m.submit(session.Order{Recipe: recipe, Preset: m.desk.presetOf(recipe.Speed)}) },
 		})
 		return nil
-	})
-}
-
-func (m *model) askExport(take session.Take) {
-	m.dialog = newQuestion("Save take "+take.ID, "A file or a folder. Nothing is overwritten.", "h3-"+take.ID+".mp4", func(path string) (tea.Cmd, error) {
-		return m.export(take, path), nil
-	})
-}
-
-func (m *model) export(take session.Take, path string) tea.Cmd {
-	return later(func() (string, error) { return m.session.Export(m.ctx, take.ID, files.ExpandHome(path)) }, func(written string) tea.Cmd {
-		return m.say("Saved take %s as %s", take.ID, written)
 	})
 }
 

@@ -19,6 +19,9 @@ type takesPane struct {
 	takes  []session.Take
 	queue  []string
 	filter session.Filter
+	// heard is the last status of each take that the session has sent an event about. Others are
+	// as the history had them, and may be another process's.
+	heard map[string]session.Status
 	// follow moves the cursor to each take as it starts, until the user moves it.
 	follow bool
 }
@@ -42,7 +45,7 @@ func (t *takesPane) find(id string) (session.Take, bool) {
 }
 
 func (t *takesPane) running() (session.Take, bool) {
-	if i := slices.IndexFunc(t.takes, func(take session.Take) bool { return take.Status == session.Running }); i >= 0 {
+	if i := slices.IndexFunc(t.takes, func(take session.Take) bool { return t.heard[take.ID] == session.Running }); i >= 0 {
 		return t.takes[i], true
 	}
 	return session.Take{}, false
@@ -112,6 +115,21 @@ func (t *takesPane) put(take session.Take) {
 	}
 }
 
+// load replaces the list by the history's. What events have said of a take is newer, and stays.
+func (t *takesPane) load(takes []session.Take) {
+	for id := range t.heard {
+		known, listed := t.find(id)
+		switch i := slices.IndexFunc(takes, func(take session.Take) bool { return take.ID == id }); {
+		case !listed:
+		case i >= 0:
+			takes[i] = known
+		case known.Status.Active() || t.filter == session.Filter{}:
+			takes = append(takes, known)
+		}
+	}
+	t.rearrange(func() { t.takes = takes })
+}
+
 func (t *takesPane) remove(id string) {
 	t.rearrange(func() { t.takes = slices.DeleteFunc(t.takes, func(take session.Take) bool { return take.ID == id }) })
 }
@@ -128,7 +146,7 @@ func (t *takesPane) draw(p pen, box image.Rectangle) {
 	if inside.Dy() >= 4*thumbnailRows {
 		height = thumbnailRows + 1
 	}
-	p.OnClick(inside, do(func() { t.follow = false }))
+	p.OnWheel(inside, func(int) { t.follow = false })
 	for i, row := range t.list.Rows(p.Canvas, inside, len(t.takes), height, nil) {
 		row, _ = canvas.Top(row, thumbnailRows)
 		if i == t.list.Index {

@@ -42,15 +42,15 @@ func newTheme(dark, colourless bool) theme {
 	}
 	t := theme{
 		dark:        dark,
-		soft:        ink{Fg: pick("#555b69", "#a9b0bf")},
-		faint:       ink{Fg: pick("#7b8190", "#767d8e")},
-		rule:        ink{Fg: pick("#b9bdc7", "#4a4f5c")},
+		soft:        ink{Fg: pick("#55585f", "#b0b3ba")},
+		faint:       ink{Fg: pick("#74777f", "#80848e")},
+		rule:        ink{Fg: pick("#bcbcbc", "#4e5058")},
 		accent:      ink{Fg: pick("#c2500a", "#ffa657")},
 		good:        ink{Fg: pick("#1a7f37", "#7ed99a")},
 		warning:     ink{Fg: pick("#946300", "#e8c66a")},
 		bad:         ink{Fg: pick("#c4232f", "#ff7b82")},
 		cool:        ink{Fg: pick("#0b66b8", "#79c0ff")},
-		chosen:      ink{Bg: pick("#e6e7ec", "#30333d")},
+		chosen:      ink{Bg: pick("#e4e4e4", "#303238")},
 		focusBorder: lipgloss.RoundedBorder(),
 	}
 	violet := ink{Fg: pick("#7a3fd0", "#cfa8ff")}

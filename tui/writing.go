@@ -20,9 +20,11 @@ import (
 func (m *model) promptActions() []action {
 	blank, hasBlank := m.prompt.nextBlank()
 	return []action{
-		act("tab", "next blank", "Go to the template's next blank", do(func() { m.prompt.editor.Select(blank) })).only(hasBlank),
 		act("enter", "start", "Start a take", m.enter),
-		act("ctrl+j shift+enter alt+enter", "", "Start a new line", do(func() { m.prompt.editor.Insert("\n") })),
+		act("tab", "next blank", "Complete a label or a camera move, or go to a template's next blank", do(func() { m.prompt.editor.Select(blank) })).only(hasBlank),
+		act("ctrl+j shift+enter alt+enter", "", "Start a new line; so do shift+enter and alt+enter", do(func() { m.prompt.editor.Insert("\n") })),
+		act("up", "", "On the first row, bring back an earlier prompt", do(func() { m.prompt.recall(1) })).only(m.prompt.editor.OnFirstRow()),
+		act("down", "", "", do(func() { m.prompt.recall(-1) })).only(m.prompt.depth > 0 && m.prompt.editor.OnLastRow()),
 		act("ctrl+z", "", "Undo", do(m.prompt.editor.Undo)),
 		act("ctrl+y ctrl+shift+z", "", "Redo", do(m.prompt.editor.Redo)),
 	}

@@ -74,7 +74,7 @@ func defaultBody(name string, clip Clip) string {
 		if kindOf(label) == "Audio" {
 			task = "reference generation + audio reference"
 			definitions = append(definitions, label+" gives the timbre of the voice of <Subject 1> (S1).")
-			kept = append(kept, label+": reference - the voice has this timbre and speaks new words.")
+			kept = append(kept, timbreOnly(label))
 			continue
 		}
 		subject := fmt.Sprintf("<Subject %d>", strings.Count(strings.Join(kept, ""), "fully_preserved")+1)
@@ -116,7 +116,7 @@ func Templates(text string, clip Clip, wording Wording) []Template {
 	case len(clip.References) > 0:
 		templates = append(templates, whole("A character speaks", "{style and framing}, <Subject 1> faces the camera. <Subject 1>, "+line))
 	}
-	return append(templates,
+	templates = append(templates,
 		whole("One shot", "{style and framing}, {what happens}. The camera {move} at slow speed."),
 		whole("Two shots", "{style and framing}, {what happens}. "+nextShot("[Shot 1]", clip)+"the shot cuts to {what is seen next}."),
 		Template{Name: "Next shot", Text: nextShot(text, clip) + "the shot cuts to {what is seen next}."},
@@ -126,6 +126,18 @@ func Templates(text string, clip Clip, wording Wording) []Template {
 		Template{Name: "Sound", Text: "\n\n" + soundscape + ": {ambience and effects, no speech}"},
 		Template{Name: "Music", Text: "\n\n" + music + ": {instruments, tempo and dynamics, or N/A}"},
 	)
+	for _, label := range clip.References {
+		if kindOf(label) == "Audio" {
+			templates = append(templates,
+				Template{Name: label + " for its timbre only", Text: timbreOnly(label)},
+				Template{Name: label + " as this very recording", Text: label + ": fully_copy - the clip's sound is this recording, unchanged."})
+		}
+	}
+	return templates
+}
+
+func timbreOnly(label string) string {
+	return label + ": reference - the voice has this timbre and speaks new words."
 }
 
 // Blanks finds the {blanks} of a template that are still to be filled in.

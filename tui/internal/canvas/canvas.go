@@ -19,8 +19,10 @@ type Canvas struct {
 
 	cells  *lipgloss.Canvas
 	images []tea.Image
-	cursor *tea.Cursor
-	mouse  mouse
+	// edition makes the same pictures new to the renderer.
+	edition int
+	cursor  *tea.Cursor
+	mouse   mouse
 }
 
 // New returns a canvas of no size.

@@ -64,9 +64,20 @@ func (c *Canvas) place(box image.Rectangle, picture image.Image, fit tea.Fit) {
 	case c.Colourless && !c.Sharp():
 		c.shade(box, picture)
 	default:
+		if quick, is := picture.(image.RGBA64Image); is {
+			picture = reissued{quick, c.edition}
+		}
 		c.images = append(c.images, tea.Image{Image: picture, X: box.Min.X, Y: box.Min.Y, Width: box.Dx(), Height: box.Dy(), Fit: fit})
 	}
 }
+
+type reissued struct {
+	image.RGBA64Image
+	edition int
+}
+
+// Resend has the next frame's pictures sent again, for a terminal that may have lost them.
+func (c *Canvas) Resend() { c.edition++ }
 
 func (c *Canvas) shade(box image.Rectangle, picture image.Image) {
 	const ramp = " .:-=+*#%@"

@@ -1,0 +1,91 @@
+package tui
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/h3studio/h3studio/session"
+	"github.com/h3studio/h3studio/tui/internal/files"
+)
+
+func (m *model) inputBangs() []bang {
+	frame := func(name string, s slot) bang {
+		return bang{name, "Set the " + strings.ToLower(s.String()) + ": PATH or clear", func(path string) (tea.Cmd, error) {
+			if strings.EqualFold(path, "clear") {
+				m.removeInput(s)
+			} else if path != "" {
+				return m.useTyped(s, path), nil
+			}
+			return m.say("%s: %s", s, cmp.Or(m.desk.path(s), "none")), nil
+		}}
+	}
+	return []bang{
+		frame("first", firstFrame), frame("last", lastFrame),
+		{"ref-image", "Add a reference: PATH", func(path string) (tea.Cmd, error) {
+			if path == "" {
+				return nil, errors.New("name a file: !ref-image PATH")
+			}
+			return m.useTyped(newReference, path), nil
+		}},
+		{"lora", "Apply a LoRA: FILE[:STRENGTH] or clear", m.setLoRA},
+		{"refs", "List the references with their labels, or clear them", m.listReferences},
+		{"ref-remove", "Remove a reference: N", func(text string) (tea.Cmd, error) {
+			n, err := strconv.Atoi(text)
+			if count := len(m.desk.Recipe.References); err != nil || n < 1 || n > count {
+				return nil, fmt.Errorf("give the number of one of the %d references: !ref-remove N", count)
+			}
+			m.removeInput(slot(n - 1))
+			return m.say("Removed reference %d.", n), nil
+		}},
+	}
+}
+
+// useTyped uses a path as it is typed or, failing that, as a terminal quotes a dropped file.
+func (m *model) useTyped(s slot, text string) tea.Cmd {
+	return later(func() ([]string, error) { return files.Dropped(text), nil }, func(paths []string) tea.Cmd {
+		if paths == nil {
+			paths = []string{files.Expand(text)}
+		}
+		return m.use(s, paths...)
+	})
+}
+
+func (m *model) listReferences(argument string) (tea.Cmd, error) {
+	switch {
+	case strings.EqualFold(argument, "clear"):
+		m.changeInputs(func(r *session.Recipe) { r.References = nil })
+	case argument != "":
+		return nil, errors.New("!refs lists the references, and !refs clear removes them")
+	}
+	if len(m.desk.Recipe.References) == 0 {
+		return m.say("There are no references."), nil
+	}
+	page := newPage("References")
+	for i, ref := range m.desk.Recipe.References {
+		page.facts(m.theme, slot(i).String(), strings.Join(append(m.desk.labelsOf(slot(i)), ref.Path), " "))
+	}
+	m.dialog = page
+	return nil, nil
+}
+
+func (m *model) setLoRA(text string) (tea.Cmd, error) {
+	r, lora := &m.desk.Recipe, session.LoRA{Path: text, Strength: 1}
+	if colon := strings.LastIndex(text, ":"); colon >= 0 {
+		if strength, err := strconv.ParseFloat(text[colon+1:], 64); err == nil && math.Abs(strength) <= math.MaxFloat32 {
+			lora = session.LoRA{Path: text[:colon], Strength: strength}
+		}
+	}
+	if lora.Path = files.Expand(lora.Path); strings.EqualFold(text, "clear") {
+		r.LoRAs = nil
+	} else if text != "" {
+		r.LoRAs = append(slices.DeleteFunc(slices.Clone(r.LoRAs), func(old session.LoRA) bool { return old.Path == lora.Path }), lora)
+	}
+	return m.say("LoRAs: %s", cmp.Or(lorasOf(*r), "none")), nil
+}
