@@ -54,12 +54,17 @@ func TestANewCommitKeepsWhatDidNotChange(t *testing.T) {
 	r := newTrial(t)
 	r.ok(r.pull())
 	r.files["dit/config.json"] = []byte(`{"new": true}`)
+	r.files["twin.json"] = r.files["copy.json"]
 	commit := r.Publish(testRepo, r.files)
+	delete(r.files, "twin.json")
 	r.TakeRequests()
 	r.ok(r.client().Fetch(t.Context(), []File{r.file("dit/config.json")}))
 	r.expectCached()
 	if dir, _ := Snapshot(testRepo); filepath.Base(dir) != commit || hubtest.BytesAsked(r.TakeRequests()) > 0 {
 		t.Errorf("the snapshot is %s, want %s without fetching weights", dir, commit)
+	}
+	if r.file("twin.json").isLinked() {
+		t.Error("a file that was never asked for appeared")
 	}
 }
 

@@ -52,18 +52,19 @@ func (f File) symlink() error {
 	return os.Symlink(relative, f.pointer())
 }
 
-// publish makes the repository's commit the cached main branch. Whatever earlier downloads left
-// that is still current comes along, so that a new commit does not hide it.
+// publish makes the repository's commit the cached main branch. The unchanged files of the last one
+// come along, so that a new commit does not hide what is already downloaded.
 func (c *Client) publish(repo *Repo) error {
+	last, hadOne := Snapshot(repo.Name)
+	if last == repo.Dir() {
+		return nil
+	}
 	for _, f := range repo.Files {
-		if c.symlinks && f.hasBlob() {
+		if hadOne && c.symlinks && f.hasBlob() && hasSize(filepath.Join(last, f.Path), f.Size) {
 			if err := c.link(f, false); err != nil {
 				return err
 			}
 		}
-	}
-	if dir, _ := Snapshot(repo.Name); dir == repo.Dir() {
-		return nil
 	}
 	return disk.WriteFile(filepath.Join(repo.folder, "refs", "main"), []byte(repo.commit))
 }
