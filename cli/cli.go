@@ -35,6 +35,7 @@ type commands struct {
 	Resume   resumeCommand   `cmd:"" help:"Finish a paused or interrupted take."`
 	Takes    takesCommand    `cmd:"" help:"List, mark and delete takes."`
 	Compare  compareCommand  `cmd:"" help:"Run one recipe under several presets and measure how far each strays."`
+	Pull     pullCommand     `cmd:"" help:"Download the model, in a size that suits this machine."`
 	Doctor   doctorCommand   `cmd:"" help:"Check the device, its libraries, the weights and ffmpeg."`
 	Bench    benchCommand    `cmd:"" help:"Time the device at the released model's size, on random weights."`
 

@@ -35,6 +35,7 @@ func newUser(t *testing.T) *user {
 	u.ok(err)
 	u.ok(os.Symlink(self, filepath.Join(bin, "h3studio")))
 	u.env = append(os.Environ(), "H3STUDIO_HOME="+u.path("home"), "PATH="+bin+":"+os.Getenv("PATH"))
+	u.env = append(u.env, "HF_HUB_OFFLINE=1", "HF_HOME="+u.path("hf"), "HF_HUB_CACHE=", "HUGGINGFACE_HUB_CACHE=") // never the real Hub or its cache
 	u.write("home/settings.toml", "device = 'cpu'\n")
 	return u
 }

@@ -18,12 +18,12 @@ import (
 	"github.com/h3studio/h3studio/session"
 )
 
-const demoNote = "this is the built-in demo, a tiny model that knows only a few words. For the real one, download " +
-	"MiniMaxAI/MiniMax-H3 from Hugging Face (about 130 GB) and pass its folder with -d"
+const demoNote = "this is the built-in demo, a tiny model that knows only a few words. For the real one, run " +
+	"`h3studio pull`, or name weights that you already have with -d"
 
 // setupFlags choose the model and the device.
 type setupFlags struct {
-	ModelDir    string `h3:"" short:"d" placeholder:"DIR" help:"The model. Without it: the one in settings.toml, or else the built-in demo."`
+	ModelDir    string `h3:"" short:"d" placeholder:"DIR" help:"The model. Without it: the one in settings.toml, the one pulled, or else the built-in demo."`
 	DiT         string `name:"dit" placeholder:"FILE" help:"Replace the model's DiT."`
 	TextEncoder string `placeholder:"FILE" help:"Replace its text encoder."`
 	VideoVAE    string `name:"video-vae" placeholder:"FILE" help:"Replace its video VAE."`
@@ -92,7 +92,18 @@ type settings struct {
 
 const settingsVersion = 1
 
+// readSettings takes the pulled model where the user has set none.
 func readSettings() (settings, error) {
+	s, err := readSettingsFile()
+	if err != nil || s.Model != "" {
+		return s, err
+	}
+	pulled, err := readPullRecord(s.home)
+	s.Model = pulled.model()
+	return s, err
+}
+
+func readSettingsFile() (settings, error) {
 	home, err := session.UserHome()
 	if err != nil {
 		return settings{}, err

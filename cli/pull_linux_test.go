@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+)
+
+// pullAtTerminal types the answers into a real terminal and returns all that it showed.
+func (u *puller) pullAtTerminal(status int, answers string) string {
+	u.Helper()
+	keyboard, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
+	u.ok(err)
+	defer func() { u.ok(keyboard.Close()) }()
+	u.ok(unix.IoctlSetPointerInt(int(keyboard.Fd()), unix.TIOCSPTLCK, 0))
+	number, err := unix.IoctlGetInt(int(keyboard.Fd()), unix.TIOCGPTN)
+	u.ok(err)
+	terminal, err := os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
+	u.ok(err)
+
+	command := u.command("pull")
+	command.Stdin, command.Stdout, command.Stderr = terminal, terminal, terminal
+	u.ok(command.Start())
+	u.ok(terminal.Close())
+	_, err = keyboard.WriteString(answers)
+	u.ok(err)
+	shown, _ := io.ReadAll(keyboard) // the end of a terminal is an error
+	if err := command.Wait(); command.ProcessState.ExitCode() != status {
+		u.Fatalf("ended with %v, want status %d:\n%s", err, status, shown)
+	}
+	return string(shown)
+}
+
+func TestPullAtATerminal(t *testing.T) {
+	u := newPuller(t)
+	u.mentions(u.pullAtTerminal(failed, "\x04"), "Which set?", "no answer")
+	u.mentions(u.pullAtTerminal(failed, "int8\n\n\n"), "Atlantis", "was not accepted")
+	if written := u.files("hf"); len(written) > 0 {
+		t.Errorf("fetched without consent: %q", written)
+	}
+
+	u.mentions(u.pullAtTerminal(succeeded, "huge\nint8\ny\nYes\n"), `there is no set "huge"`, "(2.0 KiB more)", "of 3.0 MiB", "default model")
+	u.mentions(string(u.read("home/pulled.json")), `"by": "terminal"`)
+	if !slices.ContainsFunc(u.cached(), func(name string) bool { return strings.Contains(name, "ref2va") }) {
+		t.Errorf("Ref2VA is not among %q", u.cached())
+	}
+	u.mentions(u.pullAtTerminal(succeeded, "\n"), "Which set? [int8]", "The int8 set is in")
+}
