@@ -106,6 +106,10 @@ type piece func(lane)
 
 // fill gives to a weight's values, from its file or from the cache of conversions.
 func (m *mover) fill(to target, f form) {
+	if f.Packed {
+		m.carry(f, asStored(to, f))
+		return
+	}
 	if !f.eighth {
 		m.carry(f, formatted(to, f))
 		return

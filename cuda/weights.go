@@ -23,6 +23,9 @@ func (d *device) formOf(w *kernels.Weight) form {
 func (f form) scalesAt() int { return f.Rows * f.Cols }
 
 func (f form) bytes() int {
+	if f.Packed {
+		return f.packedBytes()
+	}
 	if f.eighth {
 		return f.scalesAt() + 4*f.Rows
 	}

@@ -119,36 +119,40 @@ func checkPacked(t *trial, format kernels.Format, allow8Bit bool, cols int, runs
 	}
 }
 
-func packedChecks(format kernels.Format) []Check {
-	var checks []Check
-	for _, c := range packedCases {
-		checks = append(checks, Check{fmt.Sprint("Linear packed as ", c), func(t *trial) {
-			block, _ := c.Block()
-			cols := kernels.Span + max(block, c.Rotation) // a last span that is as short as can be
-			checkPacked(t, format, false, cols, c.draw(t, 19, cols), c.draw(t, 2, cols))
-		}})
+// packedChecks holds each packing to float32's tolerance, and then mixes them in narrower products.
+func packedChecks(format kernels.Format) (checks []Check) {
+	cases := packedCases
+	switch format {
+	case kernels.F32:
+		for _, c := range cases {
+			checks = append(checks, Check{fmt.Sprint("Linear packed as ", c), c.check})
+		}
+		checks = append(checks, Check{"packed weights take little room", checkPackedFootprint})
+	case kernels.F16:
+		cases = cases[:6] // only the video VAE asks for it, and comes in 8 bits at the least
 	}
-	return append(checks, Check{"Linear packed in every way at once", func(t *trial) {
+	return append(checks, Check{"Linear packed in several ways at once", func(t *trial) {
 		const cols = 2 * kernels.Span
 		runs := t.weight(t.normal(8, cols, kernels.F32).scaled(0.1, 0), kernels.F16, format).Stored()
-		for _, c := range packedCases {
+		for _, c := range cases {
 			runs = append(runs, c.draw(t, 8, cols))
 		}
+		checkPacked(t, format, false, cols, runs...)
 		checkPacked(t, format, format != kernels.F32, cols, runs...)
-	}}, Check{"packed weights take little room", func(t *trial) {
-		const rows, cols = 256, 2 * kernels.Span
-		runs := []kernels.Run{packedCases[len(packedCases)-1].draw(t, rows, cols)}
-		w := &kernels.Weight{Name: "trial", Rows: rows, Cols: cols, Format: format, Packed: true, Stored: func() []kernels.Run { return runs }}
-		if bytes := t.Footprint(w); bytes > rows*cols {
-			t.fail("%d values of six bits take %d bytes", rows*cols, bytes)
-		}
 	}})
 }
 
-// PackedChecks lists the checks of packed weights.
-func PackedChecks() (checks []Check) {
-	for _, format := range []kernels.Format{kernels.F32, kernels.BF16, kernels.F16} {
-		checks = append(checks, packedChecks(format)...)
+func (c packedCase) check(t *trial) {
+	block, _ := c.Block()
+	cols := kernels.Span + max(block, c.Rotation) // a last span that is as short as can be
+	checkPacked(t, kernels.F32, false, cols, c.draw(t, 19, cols), c.draw(t, 2, cols))
+}
+
+func checkPackedFootprint(t *trial) {
+	const rows, cols = 256, 2 * kernels.Span
+	runs := []kernels.Run{packedCases[len(packedCases)-1].draw(t, rows, cols)}
+	w := &kernels.Weight{Name: "trial", Rows: rows, Cols: cols, Format: kernels.BF16, Packed: true, Stored: func() []kernels.Run { return runs }}
+	if bytes := t.Footprint(w); bytes > rows*cols {
+		t.fail("%d values of six bits take %d bytes", rows*cols, bytes)
 	}
-	return checks
 }

@@ -10,8 +10,9 @@ import (
 // Under precision Eighth, weights are held as int8 and widened a panel at a time like any other.
 // Their codes multiply in float32, which holds a slab's sum of products exactly.
 
+// narrows leaves a packed weight in its file: a copy in 8 bits would be neither smaller nor faster.
 func (d *device) narrows(w *kernels.Weight) bool {
-	return w != nil && d.options.Precision == kernels.Eighth && quant.Applies(w)
+	return w != nil && !w.Packed && d.options.Precision == kernels.Eighth && quant.Applies(w)
 }
 
 // Footprint counts 8-bit copies alone. All other weights are read where they lie.
@@ -78,7 +79,7 @@ func (d *device) narrowLinear(x kernels.Tensor, w *kernels.Weight, before kernel
 		}
 		end.finish(y, rows, cols)
 	}
-	right := storedMatrix{w.Cols, []storedRun{{weight.Codes, 1, w.Rows, d.simd.FromInt8}}}
+	right := storedMatrix{w.Cols, []storedRun{plainRun(weight.Codes, w.Cols, 1, w.Rows, d.simd.FromInt8)}}
 	d.run(&product{left: wholeRows(codes), right: right, ending: scaled})
 	return end.result
 }

@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"fmt"
+	"sort"
 	"unsafe"
 
 	"github.com/h3studio/h3studio/kernels"
@@ -14,18 +15,24 @@ type storedMatrix struct {
 }
 
 type storedRun struct {
-	data      []byte
-	size, end int // bytes in an element; the row after its last
-	widen     func(dst []float32, data []byte)
+	end int // the row after its last
+	// read takes a row within the run.
+	read func(dst []float32, row, col int)
+}
+
+// plainRun holds rows of cols elements, each of size bytes.
+func plainRun(data []byte, cols, size, end int, widen func(dst []float32, data []byte)) storedRun {
+	return storedRun{end, func(dst []float32, row, col int) { widen(dst, data[(row*cols+col)*size:][:len(dst)*size]) }}
 }
 
 func (d *device) stored(w *kernels.Weight) storedMatrix {
-	runs := w.Stored()
-	m := storedMatrix{cols: w.Cols, runs: make([]storedRun, len(runs))}
-	rows := 0
-	for i, run := range runs {
-		rows += len(run.Data) / run.Format.Size() / w.Cols
-		m.runs[i] = storedRun{run.Data, run.Format.Size(), rows, d.widener(run.Format)}
+	m, rows := storedMatrix{cols: w.Cols}, 0
+	for _, run := range w.Stored() {
+		if rows += run.Rows(w.Cols); run.Packing == nil {
+			m.runs = append(m.runs, plainRun(run.Data, w.Cols, run.Format.Size(), rows, d.widener(run.Format)))
+		} else {
+			m.runs = append(m.runs, storedRun{rows, func(dst []float32, row, col int) { run.Expand(dst, w.Cols, row, col) }})
+		}
 	}
 	if rows != w.Rows {
 		panic(fmt.Sprintf("cpu: %s stores %d rows, want %d", w.Name, rows, w.Rows))
@@ -35,17 +42,11 @@ func (d *device) stored(w *kernels.Weight) storedMatrix {
 
 // read fills dst from a row, starting at a column.
 func (m storedMatrix) read(dst []float32, row, col int) {
-	low, high := 0, len(m.runs)-1
-	for low < high {
-		if middle := (low + high) / 2; row < m.runs[middle].end {
-			high = middle
-		} else {
-			low = middle + 1
-		}
+	index := sort.Search(len(m.runs)-1, func(i int) bool { return row < m.runs[i].end })
+	if index > 0 {
+		row -= m.runs[index-1].end
 	}
-	run := &m.runs[low]
-	from := len(run.data) - ((run.end-row)*m.cols-col)*run.size
-	run.widen(dst, run.data[from:from+len(dst)*run.size])
+	m.runs[index].read(dst, row, col)
 }
 
 func (d *device) widener(format kernels.Format) func(dst []float32, data []byte) {

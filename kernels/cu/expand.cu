@@ -1,0 +1,35 @@
+// Expands packed weights for a product.
+#include "codes.cuh"
+#include "view.cuh"
+
+// rotated applies the factors of a rotation to a span, of which each lane holds a chunk. A factor
+// works on one base-four digit of the column: each of four values becomes half their sum, less the
+// one whose digit is the complement of its own.
+inline Chunk rotated(Chunk c, int rotation) {
+  const auto across = [](float x, int lanes) { return __shfl_xor_sync(WholeWarp, x, lanes); };
+  if (rotation >= 4) c = chunk_of([&](int i) { return (c[i] + c[i ^ 3] + c[i ^ 1] + c[i ^ 2]) / 2 - c[i ^ 3]; });
+  if (rotation >= 16) {
+    const Chunk opposite = chunk_of([&](int i) { return across(c[i ^ 4], 1); }), two = c + opposite;
+    c = chunk_of([&](int i) { return (two[i] + two[i ^ 4]) / 2 - opposite[i]; });
+  }
+  for (int lanes = 2; 32 * lanes <= rotation; lanes *= 4)
+    c = chunk_of([&](int i) {
+      const float opposite = across(c[i], 3 * lanes), two = c[i] + opposite;
+      return (two + across(two, lanes)) / 2 - opposite;
+    });
+  return c;
+}
+
+// expand fills out with the rows from first on. It has a warp for each span of 256 columns of each row.
+template <class Code, class Out>
+__global__ void expand(Out out, Packing packing, int first) {
+  const u32 warp = (blockIdx.x * blockDim.x + threadIdx.x) / 32, spans = ceil_div(out.cols, 256);
+  const int row = warp / spans, col = warp % spans * 256 + threadIdx.x % 32 * 8;
+  if (row >= out.rows) return;
+  const auto within = [&](int i) { return col + (Out::aligned ? 0 : i) < out.cols; };
+  Chunk c = chunk_of([&](int i) { return within(i) ? Code::at({packing, first + row, out.cols}, col | i) : 0; });
+  if (packing.row_scales) c = c * packing.row_scales[first + row];
+  c = rotated(c, packing.rotation);
+  if (packing.column_scales) c = chunk_of([&](int i) { return within(i) ? c[i] * packing.column_scales[col + i] : 0; });
+  if (within(0)) out.store(row, col, c);
+}
