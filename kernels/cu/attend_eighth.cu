@@ -11,7 +11,7 @@ inline u32 widened(u32 word, int first) {
 }
 
 // mix adds one slot's values to mixed. Without fp8 hardware, values are int8 and products f16.
-template <class Values> void mix(float (&mixed)[Dim / 2], const Scores& weights, const Softmax& softmax, u32 values) {
+template <class Values> void mix(float (&mixed)[Dim / 2], const Weights& weights, const Softmax& softmax, u32 values) {
   const Lane lane = across_first();
   UNROLL for (int channel = 0; channel < Dim; channel += 16) {
     float part[8] = {};  // fp8 sums are short of bits, so they must not run on
@@ -61,16 +61,12 @@ __global__ __launch_bounds__(128, 3) void attend_eighth(Out out, Packed packed, 
     const float key_scale = packed.key_scales[packed.index(shared_head, slot)];
     await_copies();
     if (visit + 1 < walk.count) fetch(visit + 1);
-    int products[32] = {};
+    Scores<int> scores = {{}, {gain[0] * key_scale, gain[1] * key_scale}};
     UNROLL for (int step = 0; step < 4; step++)
       UNROLL for (int key = 0; key < Tile; key += 16)
-        mma_16<int8>(products + key / 2, queries[step], load_matrices(keys_of(visit) + key_place(key + across_first().row, 2 * step + across_first().piece)));
-
-    Scores scores[] = {{{}, {gain[0] * key_scale, gain[1] * key_scale}}};
-    UNROLL for (int i = 0; i < 32; i++) scores[0].at[i] = products[i];
-    scores[0].mask(walk, slot);
-    softmax.weigh(scores);
-    mix<Values>(mixed, scores[0], softmax, values_of(visit));
+        mma_16<int8>(scores.at + key / 2, queries[step], load_matrices(keys_of(visit) + key_place(key + across_first().row, 2 * step + across_first().piece)));
+    const Weights weights = softmax.step(scores, walk, slot);
+    mix<Values>(mixed, weights, softmax, values_of(visit));
   }
   UNROLL for (int i = 0; i < Dim / 2; i++) mixed[i] *= packed.value_scales[shared_head * Dim + column_of(i)];
   softmax.store<Dim>(Out{out.address(tile * Tile, head * Dim), out.stride, sight.rows - tile * Tile, Dim}, mixed);

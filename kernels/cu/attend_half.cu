@@ -37,21 +37,18 @@ __global__ __launch_bounds__(128) void attend_half(Out out, Q q, K k, V v, Sight
     const int slot = walk.slot(visit);
     await_copies();
     stage(values, v.slot(walk, slot, first_row, first_col));
-    Scores scores[] = {{{}, {sight.scale, sight.scale}}};
+    Scores<float> scores = {{}, {sight.scale, sight.scale}};
     UNROLL for (int step = 0; step < Steps; step++)
       UNROLL for (int key = 0; key < Tile; key += 16)
-        mma_16<T>(scores[0].at + key / 2, queries[step], load_matrices(keys + place(across_first(), key, step)));
-    scores[0].mask(walk, slot);
-    softmax.weigh(scores);
+        mma_16<T>(scores.at + key / 2, queries[step], load_matrices(keys + place(across_first(), key, step)));
+    const Weights weights = softmax.step(scores, walk, slot);
 
     await_copies();
     if (visit + 1 < walk.count) stage(keys, k.slot(walk, walk.slot(visit + 1), first_row, first_col));
     UNROLL for (int i = 0; i < 8 * Steps; i++) mixed[i] *= softmax.fade[half_of(i)];
-    UNROLL for (int key = 0; key < Tile; key += 16) {
-      const uint4 weights = scores[0].as_half<T>(key / 16);
+    UNROLL for (int key = 0; key < Tile; key += 16)
       UNROLL for (int step = 0; step < Steps; step++)
-        mma_16<T>(mixed + 8 * step, weights, load_matrices<true>(values + place(down_first(), key, step)));
-    }
+        mma_16<T>(mixed + 8 * step, weights.as_half<T>(key / 16), load_matrices<true>(values + place(down_first(), key, step)));
   }
   softmax.store<Dim>(Out{out.address(first_row + tile * Tile, head * Dim), out.stride, rows_left, Dim}, mixed);
 }

@@ -20,6 +20,24 @@ template <int Groups, int Stages> struct Ring {
   Barrier queries_filled() const { return {queries(Groups) + 16 * Stages}; }
 };
 
+// A Turn goes round the groups. Left to themselves they fall into step, and all want the same unit at once.
+template <int Groups> struct Turn {
+  int group;
+
+  explicit Turn(int group) : group(group) {
+    if (group == Groups - 1) pass();
+  }
+  void take() const {
+    if (Groups > 1) asm volatile("bar.sync %0, 256;" ::"r"(1 + group) : "memory");
+  }
+  void pass() const {
+    if (Groups > 1) asm volatile("bar.arrive %0, 256;" ::"r"(1 + (group + 1) % Groups) : "memory");
+  }
+  void end() const {
+    if (group == 0) take();
+  }
+};
+
 template <Pattern P, int Groups, int Stages, class Out>
 __global__ __launch_bounds__(128 * Groups, 3 / Groups) void attend_hopper(Out out, Packed packed, Sight sight) {
   constexpr int Ahead = Stages / 2;  // the other stages let groups drift apart
@@ -59,34 +77,37 @@ __global__ __launch_bounds__(128 * Groups, 3 / Groups) void attend_hopper(Out ou
 
   Softmax softmax;
   float mixed[Dim / 2] = {};
+  const Turn<Groups> turn(group);
   for (u32 step = 0; step < steps; step++) {
-    const int slots[] = {slot_of(step, 0), slot_of(step, 1)};
-    const float key_scales[] = {packed.key_scales[packed.index(shared_head, slots[0])], packed.key_scales[packed.index(shared_head, slots[1])]};
-    if (threadIdx.x == 0) fetch(step + Ahead);
     ring.filled(step).await(step / Stages);
-    __syncwarp();
-
     int products[64];
     begin_products();
     UNROLL for (int k = 0; k < 4; k++) multiply(products, matrix<Dim>(ring.queries(group)) + 2 * k, matrix<Dim>(ring.keys(step)) + 2 * k, k > 0);
     commit_products();
+    if (threadIdx.x == 128 * (step % Groups)) fetch(step + Ahead);  // while there is nothing else to do
+    __syncwarp();
+    const int slots[] = {slot_of(step, 0), slot_of(step, 1)};
+    Scores<int> scores[2];
+    UNROLL for (int side = 0; side < 2; side++)
+      UNROLL for (int half = 0; half < 2; half++) scores[side].gain[half] = gain[half] * packed.key_scales[packed.index(shared_head, slots[side])];
     await_products(products);
+    turn.take();
+    UNROLL for (int i = 0; i < 64; i++) scores[i / 32].at[i % 32] = products[i];
 
-    Scores scores[2];
-    UNROLL for (int side = 0; side < 2; side++) {
-      UNROLL for (int i = 0; i < 32; i++) scores[side].at[i] = products[32 * side + i];
-      UNROLL for (int half = 0; half < 2; half++) scores[side].gain[half] = gain[half] * key_scales[side];
-    }
-    UNROLL for (int side = 0; side < 2; side++) {
-      const bool spare = 2 * step + side >= walk.count;  // an odd walk fetches its last slot twice
-      if (spare || !walk.plain(slots[side])) {
-        const Mask mask = spare ? Mask{} : walk.mask(slots[side], 0);
-        scores[side].apply(mask, mask);
-      }
-    }
-    softmax.weigh(scores);
     uint4 weights[4];
-    UNROLL for (int k = 0; k < 4; k++) settle(weights[k] = scores[k / 2].as_e4m3(k % 2));
+    const auto weigh = [&](auto first, auto second) {
+      softmax.raise(first, second);
+      turn.pass();
+      const Weights both[] = {softmax.weigh(first), softmax.weigh(second)};
+      UNROLL for (int k = 0; k < 4; k++) settle(weights[k] = both[k / 2].as_e4m3(k % 2));
+    };
+    const bool spare = 2 * step + 1 == walk.count;  // an odd walk fetches its last slot twice
+    if (!spare && walk.plain(slots[1])) {          // slots come in rising order
+      weigh(scores[0], scores[1]);
+    } else {
+      const Mask first = walk.mask(slots[0], 0), second = spare ? Mask{} : walk.mask(slots[1], 0);
+      weigh(scores[0].masked(first, first), scores[1].masked(second, second));
+    }
 
     float part[Dim / 2];  // fp8 sums are short of bits, so they must not run on
     begin_products();
@@ -96,6 +117,7 @@ __global__ __launch_bounds__(128 * Groups, 3 / Groups) void attend_hopper(Out ou
     if (threadIdx.x % 32 == 0) ring.emptied(step).arrive();
     UNROLL for (int i = 0; i < Dim / 2; i++) mixed[i] = mixed[i] * softmax.fade[half_of(i)] + part[i];
   }
+  turn.end();
   UNROLL for (int i = 0; i < Dim / 2; i++) mixed[i] *= packed.value_scales[shared_head * Dim + column_of(i)];
   softmax.store<Dim>(Out{out.address(tile * Tile, head * Dim), out.stride, sight.rows - tile * Tile, Dim}, mixed);
 }

@@ -12,7 +12,7 @@ inline int choose(Routes routes, const float* z, int own, int tiles, int prefix,
   const float mean = average([](float x) { return x; });
   const float bar = mean + threshold * sqrtf(average([&](float x) { return (x - mean) * (x - mean); }) + 1e-6f);
 
-  int count = 0, exact_count = 0;
+  int count = 0;
   for (int word = 0; word * Tile < tiles; word++) {
     u64 summarised = 0;
     for (int half = 0; half < Tile; half += 32) {
@@ -21,14 +21,17 @@ inline int choose(Routes routes, const float* z, int own, int tiles, int prefix,
       const u32 votes = __ballot_sync(WholeWarp, exact);
       summarised |= u64(__ballot_sync(WholeWarp, tile < tiles && !exact)) << half;
       if (exact) routes.slots[1 + count + __popc(votes & ((1u << lane) - 1))] = tile;
-      count += __popc(votes), exact_count += __popc(votes);
+      count += __popc(votes);
     }
     if (lane == 0) routes.summarised[word] = summarised;
-    if (lane == 0 && summarised) routes.slots[1 + count] = tiles + word;
-    count += summarised != 0;
   }
-  if (lane == 0) routes.slots[0] = count;
-  return exact_count;
+  if (lane == 0) {
+    int visits = count;
+    for (int word = 0; word * Tile < tiles; word++)
+      if (routes.summarised[word]) routes.slots[++visits] = tiles + word;
+    routes.slots[0] = visits;
+  }
+  return count;
 }
 
 // route has a block for each head and Batch tiles of queries, which share the reading of the keys.

@@ -11,17 +11,25 @@ inline int query_of(int half) { return threadIdx.x / 32 % 4 * 16 + threadIdx.x %
 inline int column_of(int i) { return i / 4 * 8 + threadIdx.x % 4 * 2 + i % 2; }
 
 // Scores are one slot's. Each is still to be multiplied by its query's gain, which is positive.
-struct Scores {
-  float at[32], gain[2];
+template <class T> struct Scores {
+  T at[32];
+  float gain[2];
 
-  void apply(Mask upper, Mask lower) {
-    UNROLL for (int i = 0; i < 32; i++) at[i] = at[i] * gain[half_of(i)] + (half_of(i) ? lower : upper).bias(column_of(i));
-    gain[0] = gain[1] = 1;
+  float highest(int half) const {
+    T even = at[2 * half], odd = at[2 * half + 1];
+    UNROLL for (int i = 4 + 2 * half; i < 32; i += 4) even = max(even, at[i]), odd = max(odd, at[i + 1]);
+    return max(even, odd) * gain[half];
   }
 
-  template <Pattern P> void mask(const Walk<P>& walk, int slot) {
-    if (!walk.plain(slot)) apply(walk.mask(slot, query_of(0)), walk.mask(slot, query_of(1)));
+  Scores<float> masked(Mask upper, Mask lower) const {
+    Scores<float> s = {{}, {1, 1}};
+    UNROLL for (int i = 0; i < 32; i++) s.at[i] = at[i] * gain[half_of(i)] + (half_of(i) ? lower : upper).bias(column_of(i));
+    return s;
   }
+};
+
+struct Weights {
+  float at[32];
 
   // as_half is the left operand of a product with 16 keys' values.
   template <class T> uint4 as_half(int step) const {
@@ -43,24 +51,30 @@ struct Softmax {
   float peak[2] = {-1e30f, -1e30f}, total[2] = {};
   float fade[2];  // what the last step asks of the values mixed before it
 
-  // weigh turns scores into weights.
-  template <int Slots> void weigh(Scores (&scores)[Slots]) {
+  // raise begins a step, given all its scores.
+  template <class... Slots> void raise(const Slots&... scores) {
     UNROLL for (int half = 0; half < 2; half++) {
       float higher = peak[half];
-      UNROLL for (Scores& s : scores) {
-        float even = s.at[2 * half], odd = s.at[2 * half + 1];
-        UNROLL for (int i = 4 + 2 * half; i < 32; i += 4) even = fmaxf(even, s.at[i]), odd = fmaxf(odd, s.at[i + 1]);
-        higher = fmaxf(higher, fmaxf(even, odd) * s.gain[half]);
-      }
+      ((higher = fmaxf(higher, scores.highest(half))), ...);
       higher = across_lanes<4>(higher, Larger{});
       fade[half] = power_of_two(peak[half] - higher);
       peak[half] = higher, total[half] *= fade[half];
     }
-    UNROLL for (Scores& s : scores)
-      UNROLL for (int i = 0; i < 32; i++) {
-        s.at[i] = power_of_two(fmaf(s.at[i], s.gain[half_of(i)], Lift - peak[half_of(i)]));
-        total[half_of(i)] += s.at[i];
-      }
+  }
+
+  template <class T> Weights weigh(const Scores<T>& scores) {
+    Weights w;
+    UNROLL for (int i = 0; i < 32; i++) {
+      w.at[i] = power_of_two(fmaf(scores.at[i], scores.gain[half_of(i)], Lift - peak[half_of(i)]));
+      total[half_of(i)] += w.at[i];
+    }
+    return w;
+  }
+
+  // step takes one slot.
+  template <class T, Pattern P> Weights step(const Scores<T>& scores, const Walk<P>& walk, int slot) {
+    const auto take = [&](auto scores) { return raise(scores), weigh(scores); };
+    return walk.plain(slot) ? take(scores) : take(scores.masked(walk.mask(slot, query_of(0)), walk.mask(slot, query_of(1))));
   }
 
   // store writes the tile's rows that are below out.rows.
