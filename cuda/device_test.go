@@ -130,3 +130,18 @@ func TestLargeConvolutions(t *testing.T) {
 	}
 	must(t, d.Sync(t.Context()))
 }
+
+// The suite's dense sums all have a bias, which keeps them from the library's own addition.
+func TestProductsAddInPlace(t *testing.T) {
+	forVariants(t, []variant{full, half}, func(t *testing.T, v variant, d *device) {
+		x, w := newMosaic(d, 300, 64, kernels.BF16), repeatingWeight(192, 64, kernels.BF16)
+		to, weights := newMosaic(d, x.Rows, w.Rows, kernels.BF16), w.Values()
+		var want []float64
+		for row := range to.Rows {
+			for col, old := range to.row(row) {
+				want = append(want, float64(old)+dot(x.row(row), weights[col*w.Cols:]))
+			}
+		}
+		expectNear(t, "sum", kernels.Download(d, d.Linear(x.Tensor, w, nil, kernels.Add{To: to.Tensor})), want, v.tolerance())
+	})
+}

@@ -90,9 +90,13 @@ var productTypes = [...]cublas.Type{kernels.F32: cublas.F32, kernels.BF16: cubla
 // multiply sets the rows of out from first on to after(x·wᵀ + bias).
 func (d *device) multiply(out kernels.Tensor, first int, inPlace bool, x operand, w form, after kernels.Epilogue) {
 	out = out.Slice(first, x.rows)
-	weights := d.fetch(w.Weight)
+	weights, scratch := d.expanded(w)
+	defer d.release(scratch)
 	y := product{raw: out, rowScale: x.scales, bias: d.vector(w.Bias, w.Rows), first: first}
-	if !inPlace {
+	var keep float32
+	if addsInPlace(out, w, after) {
+		keep, after = 1, nil
+	} else if !inPlace {
 		y.raw = d.New(x.rows, w.Rows, d.rawFormat(w))
 		defer d.Free(y.raw)
 	}
@@ -106,11 +110,18 @@ func (d *device) multiply(out kernels.Tensor, first int, inPlace bool, x operand
 			shape.Operands = cublas.I8
 		}
 	}
-	d.runProduct(shape, address(y.raw), x.address, weights)
+	d.runProduct(shape, address(y.raw), x.address, weights, keep)
 	d.finish(out, y, after)
 }
 
-func (d *device) runProduct(shape cublas.Product, y, x, w driver.Address) {
+// addsInPlace reports whether the library can do all that after asks, as it writes the product.
+func addsInPlace(out kernels.Tensor, w form, after kernels.Epilogue) bool {
+	add, isAdd := after.(kernels.Add)
+	plain := isAdd && add.Scale == nil && add.Then == kernels.Identity && w.Bias == nil && !w.eighth
+	return plain && out.Format == w.format && out.Dense() && address(out)%cublas.Alignment == 0
+}
+
+func (d *device) runProduct(shape cublas.Product, y, x, w driver.Address, keep float32) {
 	if d.failed() {
 		return
 	}
@@ -121,6 +132,6 @@ func (d *device) runProduct(shape cublas.Product, y, x, w driver.Address) {
 	workspace := d.allocate(plan.Workspace())
 	defer d.release(workspace)
 	if !d.failed() {
-		d.check(plan.Run(d.stream, y, x, w, workspace.address))
+		d.check(plan.Run(d.stream, y, x, w, workspace.address, keep))
 	}
 }

@@ -32,8 +32,8 @@ const (
 	reduceInComputeType        = 2
 )
 
-// Alignment is what the address of x must be a multiple of. The others' must be multiples of 256.
-const Alignment = 16
+// The address of x must be a multiple of xAlignment, and the others of Alignment.
+const Alignment, xAlignment = 256, 16
 
 // workspaceLimit is fixed, so that the choice of algorithm does not depend on free memory.
 const workspaceLimit = 32 << 20
@@ -174,7 +174,7 @@ func (plan *Plan) choose(p Product) error {
 		set(descSet, plan.desc, fastAccumulate, fast),
 		set(preferenceSet, preference, maxWorkspace, uint64(workspaceLimit)),
 		set(preferenceSet, preference, reductions, uint32(reduceInComputeType)),
-		set(preferenceSet, preference, alignmentOfB, uint32(Alignment)),
+		set(preferenceSet, preference, alignmentOfB, uint32(xAlignment)),
 		getHeuristic(plan.handle, plan.desc, plan.w, plan.x, plan.y, plan.y, preference, 1, &plan.choice, &found),
 	).err()
 }
@@ -193,9 +193,9 @@ func (plan *Plan) destroy() {
 // Workspace is the bytes of scratch memory that Run needs.
 func (plan *Plan) Workspace() int { return plan.choice.workspace }
 
-// Run queues y = x·wᵀ.
-func (plan *Plan) Run(stream driver.Stream, y, x, w, workspace driver.Address) error {
-	alpha, beta := unsafe.Pointer(new(float32(1))), unsafe.Pointer(new(int32))
+// Run queues y = x·wᵀ + keep·y. Keep must be 0 for integers.
+func (plan *Plan) Run(stream driver.Stream, y, x, w, workspace driver.Address, keep float32) error {
+	alpha, beta := unsafe.Pointer(new(float32(1))), unsafe.Pointer(&keep)
 	if plan.integer {
 		alpha = unsafe.Pointer(new(int32(1)))
 	}
