@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/h3studio/h3studio/engine/internal/locate"
 	"github.com/h3studio/h3studio/engine/internal/sampler"
 	"github.com/h3studio/h3studio/engine/internal/tokenizer"
 	"github.com/h3studio/h3studio/engine/internal/weights"
@@ -61,9 +62,9 @@ func readDefaults(root weights.Folder) (defaults, error) {
 	}))
 }
 
-func readShifts(root weights.Folder) (sampler.Shifts, error) {
+func readShifts(root locate.Site) (sampler.Shifts, error) {
 	shifts := sampler.Shifts{Video: 12, Audio: 3}
-	if folder, found := firstWith(root, []string{"FL2VA", "Ref2VA"}, "model_index.json"); found {
+	if folder, found := root.First([]string{"FL2VA", "Ref2VA"}, "model_index.json"); found {
 		var index struct {
 			H3 struct {
 				Shifts *sampler.Shifts `json:"sigma_shift_scales"`
@@ -83,11 +84,21 @@ func readShifts(root weights.Folder) (sampler.Shifts, error) {
 	return shifts, nil
 }
 
-// loadTokenizer puts off reading the vocabulary, which would delay the studio's first screen.
-func loadTokenizer(root weights.Folder) func() (*tokenizer.Tokenizer, error) {
+// findTokenizer puts off reading the vocabulary, which would delay the studio's first screen.
+func (m *Model) findTokenizer(all sites) {
+	const file = "tokenizer_config.json"
 	folders := slices.Concat(shared("tokenizer", "tokenizer"), shared("processor", "processor"), shared("text_encoder", "text_encoder"))
-	folder, _ := firstWith(root, folders, "tokenizer_config.json")
-	return sync.OnceValues(func() (*tokenizer.Tokenizer, error) {
+	folder, found := all[0].First(append(folders, "."), file)
+	if !found {
+		folder, found = all.first(folders, file)
+	}
+	if !found {
+		m.noTokenizer = fmt.Errorf("%s has no tokenizer: run `h3studio pull`, or copy the folder FL2VA/tokenizer of MiniMaxAI/MiniMax-H3 into it", all[0].Path)
+	}
+	m.tokenizer = sync.OnceValues(func() (*tokenizer.Tokenizer, error) {
+		if m.noTokenizer != nil {
+			return nil, m.noTokenizer
+		}
 		loaded, err := tokenizer.Load(folder)
 		if err != nil {
 			return nil, fmt.Errorf("the tokenizer in %s does not load: %w", folder.Path, err)
@@ -117,6 +128,8 @@ type Part struct {
 	Name, Path     string
 	Files, Tensors int
 	Bytes          int64
+	// Format is how most of those bytes are stored, such as "bf16", "int8 convrot, pruned" or "GGUF Q4_K".
+	Format string
 	// Optional parts are needed only for references or for previews.
 	Optional bool
 	// Err says what is missing, cut short or misshapen.
@@ -125,9 +138,13 @@ type Part struct {
 
 // Inventory checks every tensor's name and shape, and reads none of their values.
 func (m *Model) Inventory() []Part {
-	_, noTokenizer := m.tokenizer()
+	_, err := m.tokenizer()
+	return m.inventory(err)
+}
+
+func (m *Model) inventory(tokenizerFault error) []Part {
 	return []Part{
-		describe(m.textEncoder.part, false, m.textEncoder.check(), noTokenizer),
+		describe(m.textEncoder.part, false, m.textEncoder.check(), tokenizerFault),
 		describe(m.fl2va.part, false, m.fl2va.check()),
 		describe(m.ref2va.part, true, m.ref2va.check()),
 		describe(m.videoDecoder.part, false, m.videoDecoder.check(), m.videoEncoder.check()),
@@ -142,6 +159,7 @@ func describe(p *part, optional bool, faults ...error) Part {
 	described := Part{Name: p.name, Path: p.path(), Optional: optional, Err: cmp.Or(faults...)}
 	if p.store != nil {
 		described.Files, described.Tensors, described.Bytes = p.store.Size()
+		described.Format = p.store.Format()
 	}
 	return described
 }

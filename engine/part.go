@@ -1,126 +1,91 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 
+	"github.com/h3studio/h3studio/engine/internal/locate"
 	"github.com/h3studio/h3studio/engine/internal/weights"
 )
 
 // A part is the files of one network. They are mapped when first needed, and afresh after a fault,
 // so that a user can mend a download without starting again.
 type part struct {
-	name string
-	// folder has the config, and the weights unless file names them.
-	folder weights.Folder
-	file   string
+	name  string
+	kind  weights.Kind
+	files locate.Files
+	// folder may have a config. A measured part's files came with none of their own, so the released
+	// one can stand in, and their tensors have the last word.
+	folder   weights.Folder
+	measured bool
+	// reading is any choice of the user's that changes what the tensors mean.
+	reading string
 	// missing says why the model has no such part, and what to do about it.
 	missing error
 
 	mutex sync.Mutex
 	store *weights.Store
-	// retired stores had a fault, but a network that did bind may still read from them.
+	// lent says that a network reads from store, which must then be retired after a fault, not closed.
+	lent    bool
 	retired []*weights.Store
 }
 
-// findPart returns the first of the folders that has weights, or else a config. replacement, unless
-// empty, is a file or a folder to take the weights from instead, and the config too if it has one.
-func findPart(name string, root weights.Folder, replacement string, folders ...string) (*part, error) {
-	p := &part{name: name}
-	folder, found := firstWith(root, folders, "*.safetensors", "source/*.safetensors")
-	if !found {
-		folder, found = firstWith(root, folders, "config.json")
+// replace takes the weights from path, and the config too if path is a folder that has one.
+func (p *part) replace(path string) error {
+	files, err := locate.At(path)
+	if err != nil {
+		return fmt.Errorf("the %s cannot be read (%w): check the path", p.name, err)
 	}
-	if replacement != "" {
-		if _, err := os.Stat(replacement); err != nil {
-			return p, fmt.Errorf("the %s cannot be read (%w): check the path", name, err)
-		}
-		p.file = replacement
-		if own := configBeside(replacement); own.Has("config.json") {
-			folder, found = own, true
-		}
+	p.files, p.measured = files, files.Names != nil || !files.Folder.Has("config.json") || filepath.Base(files.Folder.Path) == "source"
+	if !p.measured {
+		p.folder = files.Folder
 	}
-	if p.folder = folder; !found {
-		p.missing = fmt.Errorf("%s has no %s: download it into %s", root.Path, name, strings.Join(folders[:min(2, len(folders))], " or "))
-	}
-	return p, nil
+	return nil
 }
 
-// firstWith returns the first of the folders in which a file matches any of the patterns.
-func firstWith(root weights.Folder, folders []string, patterns ...string) (weights.Folder, bool) {
-	for _, name := range folders {
-		for _, pattern := range patterns {
-			if folder := root.Sub(name); folder.Has(pattern) {
-				return folder, true
-			}
-		}
-	}
-	return root.Sub(folders[0]), false
+type measurable[C any] interface {
+	Measured(*weights.Store) (C, error)
 }
 
-func configBeside(path string) weights.Folder {
-	if !isFolder(path) {
-		path = filepath.Dir(path)
+func readConfig[C measurable[C]](p *part, released C, read func(weights.Folder) (C, error)) (config C, err error) {
+	if config = released; p.folder.Has("config.json") || !p.measured && p.missing == nil {
+		config, err = read(p.folder)
 	}
-	if filepath.Base(path) == "source" { // the original video VAE keeps its weights one level down
-		path = filepath.Dir(path)
+	if err != nil || !p.measured {
+		return config, err
 	}
-	return weights.OnDisk(path)
+	store, err := p.open()
+	if err != nil {
+		return config, err
+	}
+	config, err = config.Measured(store)
+	return config, errors.Join(err, store.Close())
 }
 
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
-// findTAEH3 looks in the model's folder, and then beside it.
-func findTAEH3(root weights.Folder, source Source) *part {
-	p := &part{name: "TAEH3 preview decoder", folder: root, file: source.TAEH3}
-	if p.file != "" || root.Has(taeh3File) {
-		return p
-	}
-	if source.Dir != "" {
-		if parent := weights.OnDisk(filepath.Join(source.Dir, "..")); parent.Has(taeh3File) {
-			p.folder = parent
-			return p
-		}
-	}
-	p.missing = fmt.Errorf("previews need %s, from github.com/madebyollin/taehv: put it in %s, or name it with --taeh3", taeh3File, root.Path)
-	return p
-}
-
-const taeh3File = "taeh3.safetensors"
-
-func (p *part) path() string {
-	if p.file != "" {
-		return p.file
-	}
-	return p.folder.Path
-}
-
-// isSingleFile reports whether the weights are one file that the user named, not MiniMax's shards.
-func (p *part) isSingleFile() bool { return strings.HasSuffix(p.file, ".safetensors") }
+func (p *part) path() string { return p.files.Path() }
 
 func (p *part) open() (*weights.Store, error) {
-	folder := p.folder
-	switch {
-	case p.missing != nil:
+	if p.missing != nil {
 		return nil, p.missing
-	case isFolder(p.file):
-		folder = weights.OnDisk(p.file)
-	case p.file != "":
-		return weights.OpenFile(weights.OnDisk(filepath.Dir(p.file)), filepath.Base(p.file))
 	}
-	switch {
-	case folder.Has(taeh3File):
-		return weights.OpenFile(folder, taeh3File)
-	case folder.Has("source"):
-		return weights.Open(folder.Sub("source"))
+	store, err := p.files.Open(p.kind)
+	if err == nil {
+		store.ReadAs(p.reading)
 	}
-	return weights.Open(folder)
+	return store, err
+}
+
+// drop lets go of a store that has a fault.
+func (p *part) drop() {
+	if p.lent {
+		p.retired = append(p.retired, p.store)
+	} else {
+		_ = p.store.Close() // the fault is what matters
+	}
+	p.store, p.lent = nil, false
 }
 
 func (p *part) close() (err error) {
@@ -158,10 +123,10 @@ func (n *network[T]) get() (_ *T, err error) {
 	binder := weights.NewBinder(n.store)
 	bound := n.bind(binder)
 	if err := binder.Err(); err != nil {
-		n.store, n.retired = nil, append(n.retired, n.store)
+		n.drop()
 		return nil, fmt.Errorf("the %s does not load:\n%w", n.name, firstLines(err))
 	}
-	n.bound, n.from = bound, n.store
+	n.bound, n.from, n.lent = bound, n.store, true
 	return bound, nil
 }
 

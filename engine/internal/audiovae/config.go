@@ -27,10 +27,10 @@ type Config struct {
 	BlockDilations [][]int `json:"resblock_dilation_sizes"`
 }
 
-// Released returns the dimensions of MiniMax's own VAE, without its statistics.
+// Released returns the dimensions of MiniMax's own VAE.
 func Released() Config {
 	return Config{
-		Channels: 32, Width: 2048, SampleRate: latent.SampleRate, EncoderWidth: 64, EncoderRates: []int{2, 4, 4, 5, 5}, Heads: 8,
+		Statistics: releasedStatistics(), Channels: 32, Width: 2048, SampleRate: latent.SampleRate, EncoderWidth: 64, EncoderRates: []int{2, 4, 4, 5, 5}, Heads: 8,
 		DecoderWidth: 1024, DecoderRates: []int{5, 5, 2, 2, 2, 2, 2},
 		BlockKernels: []int{3, 7, 11}, BlockDilations: [][]int{{1, 3, 5}, {1, 3, 5}, {1, 3, 5}},
 	}
@@ -45,17 +45,21 @@ func ReadConfig(folder weights.Folder) (Config, error) {
 		original.Metadata.Kwargs = &c
 		err = folder.ReadJSON("metadata.json", &original)
 	}
-	if err = cmp.Or(err, c.Check(folder.Name("config.json"), c.Channels), folder.Positive("config.json", map[string]int{
+	if err = cmp.Or(err, folder.Positive("config.json", map[string]int{
 		"latent_channels": c.Channels, "latent_dim": c.Width, "encoder_dim": c.EncoderWidth, "num_attention_heads": c.Heads,
 		"decoder_dim": c.DecoderWidth >> len(c.DecoderRates), "resblock_kernel_sizes": len(c.BlockKernels),
 	})); err != nil {
 		return c, err
 	}
+	return c, c.check(folder.Name("config.json"))
+}
+
+func (c Config) check(source string) error {
 	if c.SampleRate != latent.SampleRate || product(c.EncoderRates) != latent.Hop || product(c.DecoderRates) != latent.Hop ||
 		len(c.BlockDilations) != len(c.BlockKernels) || c.Width%c.Heads != 0 {
-		err = fmt.Errorf("%s is not that of an H3 audio VAE, which has a latent for each 800 samples at 32 kHz", folder.Name("config.json"))
+		return fmt.Errorf("%s does not describe an H3 audio VAE, which has a latent for each 800 samples at 32 kHz", source)
 	}
-	return c, err
+	return c.Check(source, c.Channels)
 }
 
 func product(factors []int) int {

@@ -34,7 +34,11 @@ func bindUnbiased(b weights.Binder, out, in, taps, dilation int) conv {
 }
 
 // bindNormalised folds weight normalisation: each row of weight_v is scaled to the length in weight_g.
+// ComfyUI's file has it folded already.
 func bindNormalised(b weights.Binder, rows, channels, taps int) *kernels.Weight {
+	if b.Has("weight") {
+		return b.Matrix("weight", rows, channels, taps)
+	}
 	direction, length := b.Matrix("weight_v", rows, channels, taps), b.Vector("weight_g", rows, 1, 1)
 	return b.Compute(rows, channels*taps, func() []float32 {
 		values := direction.Values()
@@ -55,7 +59,7 @@ func bindNormalised(b weights.Binder, rows, channels, taps int) *kernels.Weight 
 // bindUpsampler binds a transposed convolution as a plain one with rate times the channels: each
 // run of out is one of the samples that an input row becomes.
 func bindUpsampler(b weights.Binder, in, out, rate int) conv {
-	kernel := b.Side("weight_v", 2, 2*rate-rate%2)
+	kernel := kernelLength(b, 2*rate-rate%2)
 	padding := (kernel - rate) / 2
 	reach := (padding + rate - 1) / rate
 	taps := 2*reach + 1

@@ -49,12 +49,16 @@ const (
 	Slabs
 )
 
+func namesIn(b weights.Binder) names {
+	if b.Has("blocks.0.norm1.weight") || b.Has("video_patch_proj.weight") {
+		return originalNames
+	}
+	return diffusersNames
+}
+
 // Bind returns the network whose weights b supplies, in either layout.
 func Bind(b weights.Binder, c Config, order QKVOrder) *Network {
-	name := diffusersNames
-	if b.Has("blocks.0.norm1.weight") || b.Has("video_patch_proj.weight") {
-		name = originalNames
-	}
+	name := namesIn(b)
 	n := &Network{Config: c, Groups: make([]weights.Group, c.Blocks)}
 	wide, narrow := b.As(kernels.F32), b.As(kernels.BF16)
 
@@ -72,14 +76,11 @@ func Bind(b weights.Binder, c Config, order QKVOrder) *Network {
 	}
 	n.refiner.norm = text.RMSNorm("token_refiner.final_norm", c.Hidden, c.FinalEps)
 
-	n.modulation.timeIn = wide.Affine(name.timeIn, c.TimeHidden, c.TimeFeatures)
-	n.modulation.timeOut = wide.Affine(name.timeOut, c.TimeWidth, c.TimeHidden)
 	for i := range c.Blocks {
-		b := narrow.In(name.blocks, i)
-		n.blocks = append(n.blocks, bindBlock(b.Into(&n.Groups[i]).Allowing8Bit(), c, name, order))
-		n.modulation.add(b.Affine("adaln_proj.linear", tags*slots*c.Hidden, c.TimeWidth))
+		n.blocks = append(n.blocks, bindBlock(narrow.In(name.blocks, i).Into(&n.Groups[i]).Allowing8Bit(), c, name, order))
 	}
-	n.modulation.add(narrow.Affine(name.finalModulation, 2*c.Hidden, c.TimeWidth))
+	n.modulation = bindModulation(b, c, name)
+	n.expansion = max(n.Groups[0].Expansion(), n.refiner.group.Expansion())
 	return n
 }
 

@@ -30,6 +30,9 @@ type Config struct {
 	Eps           float32 `json:"norm_eps"`
 	HeadEps       float32 `json:"qk_norm_eps"`
 	FinalEps      float32 `json:"final_norm_eps"`
+
+	// expansion is the room that a product with a packed weight takes, in values.
+	expansion int
 }
 
 // Released returns the dimensions of MiniMax's own DiT.
@@ -59,10 +62,33 @@ func ReadConfig(folder weights.Folder) (Config, error) {
 		"ffn_dim": c.FFN, "in_channels": c.VideoChannels, "audio_in_channels": c.AudioChannels, "text_dim": c.TextWidth,
 		"freq_dim": c.TimeFeatures, "time_embed_hidden_dim": c.TimeHidden, "time_embed_dim": c.TimeWidth, "rope_freq_dim": c.RopeAngles,
 	}))
+	return c, errors.Join(err, c.check(folder.Name("config.json")))
+}
+
+func (c Config) check(source string) error {
 	if c.Patch != Released().Patch || 6*c.RopeAngles > c.HeadDim {
-		err = errors.Join(err, fmt.Errorf("%s is not that of an H3 transformer: its patches must be 1x2x2, and its RoPE fit in a head", folder.Name("config.json")))
+		return fmt.Errorf("%s does not describe an H3 transformer: its patches must be 1x2x2, and its RoPE fit in a head", source)
 	}
-	return c, err
+	return nil
+}
+
+// Measured returns c with the dimensions of a store's tensors.
+func (c Config) Measured(store *weights.Store) (Config, error) {
+	b := weights.NewBinder(store)
+	name := namesIn(b)
+	length := func(vector string, usual int) int { return b.Side(vector, 0, usual) }
+	block, queries, parts := name.blocks+".0.", "attn.qkv_proj", 3
+	if name == diffusersNames {
+		queries, parts = "attn.to_q", 1
+	}
+	c.Hidden, c.HeadDim = length(block+"norm1.weight", c.Hidden), length(block+name.qNorm+".weight", c.HeadDim)
+	c.Blocks, c.RefinerBlocks = b.Count(name.blocks+".%d.norm1.weight", c.Blocks), b.Count(name.refinerBlocks+".%d.norm1.weight", c.RefinerBlocks)
+	c.Heads, c.FFN = max(length(block+queries+".weight", 0)/(parts*c.HeadDim), 1), max(length(block+name.up+".weight", 0)/2, 1)
+	c.VideoChannels = max(length(name.videoOut+".bias", 0)/(latent.Patch*latent.Patch), 1)
+	c.AudioChannels, c.TextWidth = length(name.audioOut+".bias", c.AudioChannels), b.Inputs(name.textIn, c.TextWidth)
+	c.TimeFeatures, c.TimeHidden = b.Inputs(name.timeIn, c.TimeFeatures), length(name.timeIn+".bias", c.TimeHidden)
+	c.TimeWidth, c.RopeAngles = b.Side(curveName, 1, length(name.timeOut+".bias", c.TimeWidth)), length("rope.inv_freq", c.RopeAngles)
+	return c, c.check(store.Path)
 }
 
 // VideoWidth is the values in a video row.
@@ -78,5 +104,5 @@ func (c Config) BlockOperations(rows int) float64 {
 
 // WorkingValues is about the most activations that a block holds at once, its input included.
 func (c Config) WorkingValues(rows int) int {
-	return rows*(3*c.Hidden+5*c.Heads*c.HeadDim) + min(rows, mlpRows)*3*c.FFN
+	return rows*(3*c.Hidden+5*c.Heads*c.HeadDim) + min(rows, mlpRows)*3*c.FFN + c.expansion
 }

@@ -19,12 +19,55 @@ const (
 // modulation is the weights that depend on the timestep alone: 26 GB as released.
 type modulation struct {
 	timeIn, timeOut *kernels.Weight
+	// curve stands in for those two in a pruned network. It has the projections' few inputs at evenly
+	// spaced timesteps from 0 to 1.
+	curve *kernels.Weight
 	// projections has one for each block, and then the final layer's.
 	projections []weights.Group
 }
 
-func (m *modulation) add(projection *kernels.Weight) {
-	m.projections = append(m.projections, weights.Group{projection})
+const curveName = "adaln_t_table"
+
+func bindModulation(b weights.Binder, c Config, name names) (m modulation) {
+	width := c.TimeWidth
+	if b = b.As(kernels.F32); b.Has(curveName) {
+		width = b.Side(curveName, 1, 1)
+		m.curve = b.Matrix(curveName, max(b.Side(curveName, 0, 2), 2), width)
+	} else {
+		m.timeIn, m.timeOut = b.Affine(name.timeIn, c.TimeHidden, c.TimeFeatures), b.Affine(name.timeOut, width, c.TimeHidden)
+		b = b.As(kernels.BF16)
+	}
+	for i := range c.Blocks {
+		m.projections = append(m.projections, weights.Group{b.In(name.blocks, i).Affine("adaln_proj.linear", tags*slots*c.Hidden, width)})
+	}
+	m.projections = append(m.projections, weights.Group{b.Affine(name.finalModulation, 2*c.Hidden, width)})
+	return m
+}
+
+// embed returns what the projections take for each timestep.
+func (m modulation) embed(d kernels.Device, times []float32) kernels.Tensor {
+	if m.curve != nil {
+		return kernels.Upload(d, interpolate(m.curve, times), m.curve.Cols, kernels.F32)
+	}
+	features := kernels.Upload(d, timeFeatures(times, m.timeIn.Cols), m.timeIn.Cols, kernels.F32)
+	hidden := d.Linear(features, m.timeIn, nil, kernels.SiLU)
+	defer d.Free(features, hidden)
+	defer d.Place(kernels.InFile, m.timeIn, m.timeOut)
+	return d.Linear(hidden, m.timeOut, nil, kernels.SiLU)
+}
+
+func interpolate(curve *kernels.Weight, times []float32) (values []float32) {
+	below, above := make([]float32, curve.Cols), make([]float32, curve.Cols)
+	for _, t := range times {
+		at := min(max(t, 0), 1) * float32(curve.Rows-1)
+		row := min(int(at), curve.Rows-2)
+		curve.Row(below, row)
+		curve.Row(above, row+1)
+		for i := range below {
+			values = append(values, below[i]+(at-float32(row))*(above[i]-below[i]))
+		}
+	}
+	return values
 }
 
 // A Table is the modulation at a list of timesteps. It stands in for the weights that made it.
@@ -38,18 +81,16 @@ type Table struct {
 // Tabulate passes the modulation weights through the device once.
 func (n *Network) Tabulate(r nn.Runner, times []float32) (*Table, error) {
 	m := n.modulation
-	stream := r.Keeper.Once(m.projections, r.Bytes(n.TableValues(len(times)), kernels.BF16))
-	features := kernels.Upload(r, timeFeatures(times, n.TimeFeatures), n.TimeFeatures, kernels.F32)
-	hidden := r.Linear(features, m.timeIn, nil, kernels.SiLU)
-	embedded := r.Linear(hidden, m.timeOut, nil, kernels.SiLU)
-	r.Place(kernels.InFile, m.timeIn, m.timeOut)
-	defer r.Free(features, hidden, embedded)
+	stream := r.Keeper.Once(m.projections, r.Bytes(n.TableValues(len(times))+m.projections[0].Expansion(), kernels.BF16))
+	embedded := m.embed(r, times)
+	defer r.Free(embedded)
 	defer stream.Close()
 
 	table := &Table{Times: times}
 	for i, projection := range m.projections {
 		stream.Use(i)
-		if projected := r.Linear(embedded, projection[0], nil, nil); i < n.Blocks {
+		projected := r.New(len(times), projection[0].Rows, kernels.BF16)
+		if r.Linear(embedded, projection[0], nil, kernels.Into{To: projected}); i < n.Blocks {
 			table.blocks = append(table.blocks, projected.Reshape(slots*n.Hidden))
 		} else {
 			table.final = projected

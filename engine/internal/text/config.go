@@ -93,10 +93,35 @@ func ReadConfig(encoder, processor weights.Folder) (Config, error) {
 		"num_attention_heads": l.Heads, "num_key_value_heads": l.KeyHeads, "head_dim": l.HeadDim, "depth": v.Depth,
 		"num_heads": v.Heads, "num_position_embeddings": v.Positions, "patch_size": v.Patch, "spatial_merge_size": v.Merge,
 	}))
-	if err == nil && (l.Heads%l.KeyHeads != 0 || v.Hidden%(4*v.Heads) != 0) {
-		err = fmt.Errorf("%s has head counts that do not divide its widths: download it again", encoder.Name("config.json"))
+	if err != nil {
+		return c, err
 	}
-	return c, err
+	return c, c.check(encoder.Name("config.json"))
+}
+
+func (c Config) check(source string) error {
+	if c.Language.Heads%c.Language.KeyHeads != 0 || c.Vision.Hidden%(4*c.Vision.Heads) != 0 {
+		return fmt.Errorf("%s has head counts that do not divide its widths: download it again", source)
+	}
+	return nil
+}
+
+// Measured returns c with the dimensions of a store's tensors. The vocabulary stays, since
+// it must be the tokenizer's.
+func (c Config) Measured(store *weights.Store) (Config, error) {
+	b := weights.NewBinder(store)
+	l, layer := &c.Language, b.In(languageModel, "layers.0")
+	l.Hidden, l.HeadDim = layer.Side("input_layernorm.weight", 0, l.Hidden), layer.Side("self_attn.q_norm.weight", 0, l.HeadDim)
+	l.Heads = max(layer.Side("self_attn.q_proj.weight", 0, 0)/l.HeadDim, 1)
+	l.KeyHeads = max(layer.Side("self_attn.k_proj.weight", 0, 0)/l.HeadDim, 1)
+	l.FFN = layer.Side("mlp.up_proj.weight", 0, l.FFN)
+
+	v, tower := &c.Vision, b.In(visionTower)
+	headDim := v.Hidden / v.Heads
+	v.Hidden, v.FFN = tower.Side("patch_embed.proj.bias", 0, v.Hidden), tower.Side("blocks.0.mlp.linear_fc1.bias", 0, v.FFN)
+	v.Depth, v.Positions = tower.Count("blocks.%d.norm1.weight", v.Depth), tower.Side("pos_embed.weight", 0, v.Positions)
+	v.Heads = max(v.Hidden/headDim, 1)
+	return c, c.check(store.Path)
 }
 
 func (c LanguageConfig) rope() RopeConfig {

@@ -1,6 +1,8 @@
 package text
 
 import (
+	"errors"
+
 	"github.com/h3studio/h3studio/engine/internal/nn"
 	"github.com/h3studio/h3studio/engine/internal/weights"
 	"github.com/h3studio/h3studio/engine/media"
@@ -12,7 +14,7 @@ import (
 type Encoder struct {
 	config    LanguageConfig
 	embedding *kernels.Weight // read on the host, a row at a time
-	tower     *tower
+	tower     *tower          // nil if the checkpoint has none
 	layers    []layer
 	groups    []weights.Group
 }
@@ -22,13 +24,17 @@ type layer struct {
 	qkv, qNorm, kNorm, out, up, down *kernels.Weight
 }
 
+const languageModel, visionTower = "model.language_model", "model.visual"
+
 // Bind returns the encoder whose weights b supplies.
 func Bind(b weights.Binder, config Config) *Encoder {
 	c := config.Language
 	e := &Encoder{config: c, groups: make([]weights.Group, layersUsed)}
 	b = b.As(kernels.BF16)
-	e.tower = bindTower(b.In("model.visual"), config.Vision, c.Hidden)
-	b = b.In("model.language_model")
+	if blind := b.In(languageModel).Has("embed_tokens.weight") && !b.In(visionTower).Has("pos_embed.weight"); !blind {
+		e.tower = bindTower(b.In(visionTower), config.Vision, c.Hidden)
+	}
+	b = b.In(languageModel)
 	e.embedding = b.Linear("embed_tokens", c.Vocabulary, c.Hidden)
 	for i := range layersUsed {
 		b := b.In("layers", i).Into(&e.groups[i]).Allowing8Bit()
@@ -54,7 +60,7 @@ const mlpRows = 4096
 // each item's pictures.
 func (e *Encoder) Encode(r nn.Runner, p Presentation, frames [][]*media.Picture) ([]float32, error) {
 	c, rows, total := e.config, len(p.Tokens), len(p.views)+len(e.layers)
-	working := r.Bytes(rows*(6*c.Hidden+3*c.Heads*c.HeadDim)+min(rows, mlpRows)*4*c.FFN, kernels.BF16)
+	working := r.Bytes(rows*(6*c.Hidden+3*c.Heads*c.HeadDim)+min(rows, mlpRows)*4*c.FFN+e.groups[0].Expansion(), kernels.BF16)
 	r.Keeper.Reserve(working)
 	x := e.embed(r, p)
 	defer r.Free(x)
@@ -116,6 +122,9 @@ func (e *Encoder) embed(d kernels.Device, p Presentation) kernels.Tensor {
 func (e *Encoder) look(r nn.Runner, x kernels.Tensor, p Presentation, frames [][]*media.Picture, deepStack [][]kernels.Tensor, working int64) error {
 	if len(p.views) == 0 {
 		return nil
+	}
+	if e.tower == nil {
+		return errors.New("the text encoder has no vision tower, which pictures need: put its mmproj file beside it, or use an encoder that has one")
 	}
 	defer r.Keeper.Borrow(e.tower.group, working)()
 	for i, v := range p.views {

@@ -39,7 +39,7 @@ type merger struct {
 func bindTower(b weights.Binder, c VisionConfig, tokenWidth int) *tower {
 	t := &tower{VisionConfig: c, positions: b.Linear("pos_embed", c.Positions, c.Hidden)}
 	b = b.Into(&t.group)
-	t.embed = b.Affine("patch_embed.proj", c.Hidden, 3, 2, c.Patch, c.Patch)
+	t.embed = bindPatches(b.In("patch_embed.proj"), c)
 	for i := range c.Depth {
 		b := b.In("blocks", i)
 		t.blocks = append(t.blocks, visionBlock{
@@ -59,11 +59,35 @@ func bindTower(b weights.Binder, c VisionConfig, tokenWidth int) *tower {
 			down: b.Affine("linear_fc2", tokenWidth, cellWidth),
 		})
 	}
-	for i := range c.Taps {
-		addMerger(b.In("deepstack_merger_list", i), cellWidth)
+	for i, tap := range c.Taps {
+		if byTap := b.In("deepstack_after", tap); byTap.Has("norm.weight") {
+			addMerger(byTap, cellWidth)
+		} else {
+			addMerger(b.In("deepstack_merger_list", i), cellWidth)
+		}
 	}
 	addMerger(b.In("merger"), c.Hidden)
 	return t
+}
+
+// bindPatches binds the patches' projection with its columns ordered [colour, frame, y, x].
+func bindPatches(b weights.Binder, c VisionConfig) *kernels.Weight {
+	var w *kernels.Weight
+	switch area := c.Patch * c.Patch; {
+	case b.Has("weight.1"): // llama.cpp has a tensor for each frame
+		first, second := b.Matrix("weight", c.Hidden, 3, c.Patch, c.Patch), b.Matrix("weight.1", c.Hidden, 3, c.Patch, c.Patch)
+		w = b.Compute(c.Hidden, 6*area, func() (values []float32) {
+			for a, b := first.Values(), second.Values(); len(a) > 0; a, b = a[area:], b[area:] {
+				values = append(append(values, a[:area]...), b[:area]...)
+			}
+			return values
+		}, first, second)
+	case b.Side("weight", 4, 0) == 3: // MLX has the colours last
+		w = b.Columns(b.Matrix("weight", c.Hidden, 2, c.Patch, c.Patch, 3), 6*area, func(col int) int { return col%(2*area)*3 + col/(2*area) })
+	default:
+		w = b.Matrix("weight", c.Hidden, 3, 2, c.Patch, c.Patch)
+	}
+	return b.Biased(w, b.Vector("bias", c.Hidden))
 }
 
 // see returns a tensor of tokens from each merger.

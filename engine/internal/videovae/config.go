@@ -44,10 +44,10 @@ type Config struct {
 	Eps       float32 `json:"decoder_norm_eps"`
 }
 
-// Released returns the dimensions of MiniMax's own VAE, without its statistics.
+// Released returns the dimensions of MiniMax's own VAE.
 func Released() Config {
 	return Config{
-		Channels: 24, ClipFrames: latent.ChunkFrames, Tile: 256, Overlap: 64,
+		Statistics: releasedStatistics(), Channels: 24, ClipFrames: latent.ChunkFrames, Tile: 256, Overlap: 64,
 		Widths: []int{128, 256, 256, 512, 512, 1024}, Resnets: 2, Groups: 32, GroupEps: 1e-6,
 		SpaceStrides: []int{2, 2, 2, 2, 1, 1}, TimeStrides: []int{1, 2, 2, 1, 1, 1},
 		Blocks: 36, Heads: 32, HeadDim: 64, Registers: 4, FFNRatio: 4, RopeTheta: 100, RopeShare: 0.75, Eps: 1e-5,
@@ -63,18 +63,22 @@ func ReadConfig(folder weights.Folder) (Config, error) {
 	if err == nil && folder.Has("source") {
 		err = c.readOriginal(folder.Sub("source"))
 	}
-	if err = cmp.Or(err, c.Check(folder.Name("config.json"), c.Channels), folder.Positive("config.json", map[string]int{
+	if err = cmp.Or(err, folder.Positive("config.json", map[string]int{
 		"latent_channels": c.Channels, "layers_per_block": c.Resnets, "norm_num_groups": c.Groups, "decoder_num_layers": c.Blocks,
 		"decoder_num_attention_heads": c.Heads, "decoder_attention_head_dim": c.HeadDim, "decoder_ffn_mult": c.FFNRatio,
 		"decoder_num_register_tokens": c.Registers, "tile overlap": min(c.Overlap, c.Tile-c.Overlap),
 	})); err != nil {
 		return c, err
 	}
+	return c, c.check(folder.Name("config.json"))
+}
+
+func (c Config) check(source string) error {
 	if product(c.SpaceStrides) != latent.Pixels || product(c.TimeStrides) != framesPerLatent || c.ClipFrames != latent.ChunkFrames ||
 		len(c.SpaceStrides) != len(c.Widths) || len(c.TimeStrides) != len(c.Widths) || c.Tile%latent.Pixels != 0 || c.Overlap%latent.Pixels != 0 {
-		err = fmt.Errorf("%s is not that of an H3 video VAE, which shrinks clips of 17 frames 16 times in space and 4 in time", folder.Name("config.json"))
+		return fmt.Errorf("%s does not describe an H3 video VAE, which shrinks clips of 17 frames 16 times in space and 4 in time", source)
 	}
-	return c, err
+	return c.Check(source, c.Channels)
 }
 
 func (c *Config) readOriginal(source weights.Folder) error {

@@ -8,11 +8,8 @@ import (
 	"github.com/h3studio/h3studio/kernels"
 )
 
-// A Group is weights that are placed together, such as one block's.
-type Group []*kernels.Weight
-
 // A Binder turns named tensors into weights. It notes a missing or misshapen tensor and carries on,
-// so that a loader checks Err once. Binding reads no tensor data.
+// so that a loader checks Err once. Binding reads no tensor data but the scales of rows.
 type Binder struct {
 	*binding
 	prefix    string
@@ -64,17 +61,6 @@ func (b Binder) Into(group *Group) Binder {
 	return b
 }
 
-// Has reports whether the source names a tensor.
-func (b Binder) Has(name string) bool { return b.source.Shape(b.prefix+name) != nil }
-
-// Side returns a dimension of a tensor that no config gives, or usual if the tensor cannot say.
-func (b Binder) Side(name string, axis, usual int) int {
-	if shape := b.source.Shape(b.prefix + name); axis < len(shape) && shape[axis] > 0 {
-		return shape[axis]
-	}
-	return usual
-}
-
 // Matrix binds a tensor as rows along its first axis.
 func (b Binder) Matrix(name string, shape ...int) *kernels.Weight {
 	w := b.get(name, shape[0], shape)
@@ -119,32 +105,42 @@ func (b Binder) keep(w *kernels.Weight, from ...*kernels.Weight) *kernels.Weight
 	return w
 }
 
-var formats = map[string]kernels.Format{"F32": kernels.F32, "BF16": kernels.BF16, "F16": kernels.F16}
-
 func (b Binder) get(name string, rows int, shape []int) *kernels.Weight {
 	name = b.prefix + name
-	count := 1
-	for _, side := range shape {
-		count *= side
+	var run kernels.Run
+	tensor, err := findStored(b.source, name, shape)
+	if err == nil {
+		run, err = tensor.run()
 	}
-	tensor, err := b.source.Tensor(name, shape)
-	format, known := formats[tensor.Type]
-	switch {
-	case err != nil:
+	w := &kernels.Weight{Name: name, Rows: rows, Cols: cells(shape) / max(rows, 1)}
+	if err != nil {
 		b.note(name, err.Error())
-	case !known:
-		b.note(name, fmt.Sprintf("%s stores it as %s: use weights in BF16, F16 or F32", tensor.File, tensor.Type))
-	case !slices.Equal(tensor.Shape, shape):
-		b.note(name, fmt.Sprintf("shape %v, want %v, in %s: these weights do not belong with this config", tensor.Shape, shape, tensor.File))
-	case len(tensor.Data) != count*format.Size():
-		b.note(name, fmt.Sprintf("%d bytes, want %d, in %s: %s", len(tensor.Data), count*format.Size(), tensor.File, downloadAgain))
+		run = kernels.Run{}
 	}
-	runs := []kernels.Run{{Data: tensor.Data, Format: format}}
-	w := &kernels.Weight{Name: name, Rows: rows, Cols: count / max(rows, 1), Stored: func() []kernels.Run { return runs }}
+	runs := []kernels.Run{run}
+	w.Stored, w.Packed = func() []kernels.Run { return runs }, run.Packing != nil
+	if w.Packed {
+		w = unpackedUnlessLinear(w, shape)
+	}
 	if b.stamp != "" {
 		w.Fingerprint = b.stamp + " " + name
 	}
 	return w
+}
+
+// unpackedUnlessLinear expands the few small tensors that converters pack but no product can take:
+// vectors, convolutions, and rows that are not whole blocks.
+func unpackedUnlessLinear(w *kernels.Weight, shape []int) *kernels.Weight {
+	packing, asStored := w.Stored()[0].Packing, *w
+	switch block, _ := packing.Block(); {
+	case len(shape) == 2 && w.Rows == shape[0] && w.Cols%block == 0:
+		return w
+	case packing.RowScales != nil || packing.Scales != nil:
+		asStored.Rows, asStored.Cols = shape[0], cells(shape[1:])
+	default:
+		asStored.Rows, asStored.Cols = 1, cells(shape)
+	}
+	return computed(w, w.Rows, w.Cols, asStored.Values)
 }
 
 func (b *binding) note(tensor, cause string) {

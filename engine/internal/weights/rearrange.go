@@ -12,7 +12,7 @@ import (
 func (b Binder) Join(parts ...*kernels.Weight) *kernels.Weight {
 	joined := *parts[0]
 	for _, part := range parts[1:] {
-		joined.Rows += part.Rows
+		joined.Rows, joined.Packed = joined.Rows+part.Rows, joined.Packed || part.Packed
 	}
 	joined.Stored = sync.OnceValue(func() (runs []kernels.Run) {
 		for _, part := range parts {
@@ -47,9 +47,9 @@ func (b Binder) SwapHalves(w *kernels.Weight) *kernels.Weight { return b.reorder
 func (b Binder) reorder(w *kernels.Weight, order []int) *kernels.Weight {
 	reordered := *w
 	reordered.Stored = sync.OnceValue(func() (runs []kernels.Run) {
-		whole := w.Stored()[0]
-		for _, data := range parts(whole.Data, order) {
-			runs = append(runs, kernels.Run{Data: data, Format: whole.Format})
+		whole, rows := w.Stored()[0], w.Rows/len(order)
+		for _, index := range order {
+			runs = append(runs, whole.Slice(w.Cols, index*rows, rows))
 		}
 		return runs
 	})
@@ -67,7 +67,7 @@ func parts[T any](whole []T, order []int) (picked [][]T) {
 	return picked
 }
 
-// Columns makes a weight of cols columns, column j being column source(j) of w, in its stored format.
+// Columns makes a weight of cols columns, column j being column source(j) of w, which is not packed.
 func (b Binder) Columns(w *kernels.Weight, cols int, source func(col int) int) *kernels.Weight {
 	picked := *w
 	picked.Cols, picked.Fingerprint = cols, ""

@@ -28,23 +28,36 @@ type Store struct {
 	// lost says why a tensor of the index is absent. A shard is missed only once it is needed, since
 	// the text encoder never reads two of its own.
 	lost map[string]error
+	// reading tells apart two ways to read the same files.
+	reading string
 }
 
 const indexSuffix = ".safetensors.index.json"
 
-// Open maps a folder's shards, by their index if there is one.
+// Open maps a folder's shards, by their index if there is one. Some MLX packages carry the index of
+// the model that they were made from, which names none of their files.
 func Open(folder Folder) (*Store, error) {
-	if indexes, _ := fs.Glob(folder.FS, "*"+indexSuffix); len(indexes) > 0 {
-		return OpenFile(folder, indexes[0])
-	}
 	names, _ := fs.Glob(folder.FS, "[^.]*.safetensors")
+	if indexes, _ := fs.Glob(folder.FS, "*"+indexSuffix); len(indexes) > 0 {
+		if store, err := OpenFile(folder, indexes[0]); err != nil || len(store.files) > 0 || len(names) == 0 {
+			return store, err
+		}
+	}
 	if len(names) == 0 {
 		return nil, fmt.Errorf("%s has no .safetensors file: %s", folder.Path, downloadAgain)
 	}
 	return openAll(folder, folder.Path, names)
 }
 
-// OpenFile maps one safetensors file, or all that one index names.
+// OpenFiles maps the files that make up one network.
+func OpenFiles(folder Folder, names ...string) (*Store, error) {
+	if len(names) == 1 {
+		return OpenFile(folder, names[0])
+	}
+	return openAll(folder, folder.Name(names[0]), names)
+}
+
+// OpenFile maps one file, or all that one index names.
 func OpenFile(folder Folder, name string) (*Store, error) {
 	if !strings.HasSuffix(name, indexSuffix) {
 		return openAll(folder, folder.Name(name), []string{name})
@@ -81,11 +94,18 @@ func openAll(folder Folder, path string, names []string) (*Store, error) {
 func (s *Store) add(folder Folder, name string) error {
 	f, err := openFile(folder, name)
 	if err == nil {
-		s.files = append(s.files, f)
-		maps.Copy(s.tensors, f.tensors)
+		s.include(f)
 	}
 	return err
 }
+
+func (s *Store) include(f *file) {
+	s.files = append(s.files, f)
+	maps.Copy(s.tensors, f.tensors)
+}
+
+// ReadAs makes the store's identity and stamp follow a choice that changes what its tensors mean.
+func (s *Store) ReadAs(reading string) { s.reading = reading }
 
 func lacking(path string) error {
 	return fmt.Errorf("%s lacks it: check that this is the right file, or %s", path, downloadAgain)
@@ -131,6 +151,7 @@ func (s *Store) Stamp() string {
 
 func (s *Store) digest(of func(*file) string) string {
 	hash := sha256.New()
+	hash.Write([]byte(s.reading))
 	for _, f := range s.files {
 		hash.Write([]byte(of(f)))
 	}

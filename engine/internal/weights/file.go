@@ -1,0 +1,134 @@
+package weights
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/edsrzf/mmap-go"
+)
+
+// A Tensor is an array as a file holds it.
+type Tensor struct {
+	File  string
+	Type  string // as safetensors or GGUF spells it
+	Shape []int
+	Data  []byte
+	// folded shapes are GGUF's, which may have lost axes of size one, or merged some to keep within four.
+	folded bool
+}
+
+// A file is one mapped checkpoint file.
+type file struct {
+	data  []byte
+	unmap func() error
+	// body is where the header ends.
+	body    int
+	tensors map[string]Tensor
+	// metadata is the header's free text.
+	metadata map[string]string
+	// identity comes from the header and samples of the data; modified from the file system.
+	identity, modified string
+}
+
+func openFile(folder Folder, name string) (*file, error) {
+	f, err := mapFile(folder, name)
+	if err != nil {
+		return nil, unreadable(folder.Name(name), err)
+	}
+	if err := f.parse(folder.Name(name)); err != nil {
+		_ = f.unmap() // the damage is what matters
+		return nil, err
+	}
+	f.identity = sample(f.data[8:f.body], f.data[f.body:])
+	return f, nil
+}
+
+func mapFile(folder Folder, name string) (*file, error) {
+	opened, err := folder.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = opened.Close() }()
+	info, err := opened.Stat()
+	if err != nil {
+		return nil, err
+	}
+	f := &file{modified: info.ModTime().UTC().String(), unmap: func() error { return nil }}
+	if onDisk, ok := opened.(*os.File); ok && info.Size() > 0 {
+		mapped, err := mmap.Map(onDisk, mmap.RDONLY, 0)
+		f.data, f.unmap = mapped, mapped.Unmap
+		return f, err
+	}
+	f.data = make([]byte, info.Size())
+	_, err = io.ReadFull(opened, f.data)
+	return f, err
+}
+
+// parse reads the header. A file that is cut short after it still gets its tensors' names and shapes.
+func (f *file) parse(path string) (err error) {
+	f.tensors, f.metadata = map[string]Tensor{}, map[string]string{}
+	switch {
+	case bytes.HasPrefix(f.data, []byte("PK\x03\x04")):
+		return fmt.Errorf("%s is a PyTorch archive (.pt, .pth or .ckpt), which is not read: %s", path, useInstead)
+	case bytes.HasPrefix(f.data, []byte("version https://git-lfs")):
+		err = errors.New("is a Git LFS pointer, not the weights")
+	case bytes.HasPrefix(f.data, []byte("GGUF")):
+		err = f.parseGGUF(path)
+	default:
+		err = f.parseSafetensors(path)
+	}
+	if err != nil {
+		return fmt.Errorf("%s %w: %s", path, err, downloadAgain)
+	}
+	return nil
+}
+
+// An extent is a tensor, with where its data lies in the body.
+type extent struct {
+	Tensor
+	name       string
+	start, end uint64
+}
+
+// place gives tensors their data, and reports the first that lacks any.
+func (f *file) place(extents []extent) error {
+	body := f.data[f.body:]
+	var cut *extent
+	for _, e := range extents {
+		switch {
+		case e.start > e.end:
+			return fmt.Errorf("has a damaged entry for tensor %s", e.name)
+		case e.end <= uint64(len(body)):
+			e.Data = body[e.start:e.end:e.end]
+		case cut == nil || e.start < cut.start:
+			cut = &e
+		}
+		f.tensors[e.name] = e.Tensor
+	}
+	if cut != nil {
+		return fmt.Errorf("is cut short at %d bytes, within tensor %s", len(f.data), cut.name)
+	}
+	return nil
+}
+
+func (f *file) cutInHeader() error {
+	return fmt.Errorf("is cut short within its header, at %d bytes", len(f.data))
+}
+
+var errDamagedHeader = errors.New("has a damaged header")
+
+// sample tells checkpoints apart without reading their gigabytes.
+func sample(header, body []byte) string {
+	const samples, length = 32, 1024
+	hash := sha256.New()
+	hash.Write(header)
+	for i := range samples {
+		rest := body[len(body)/samples*i:]
+		hash.Write(rest[:min(length, len(rest))])
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil))
+}

@@ -1,0 +1,32 @@
+package weights
+
+import "github.com/h3studio/h3studio/kernels"
+
+// A Group is weights that are placed together, such as one block's.
+type Group []*kernels.Weight
+
+// Bytes is about the room that the weights take on a GPU: as stored if packed, or else at 16 bits.
+func (g Group) Bytes() (bytes int64) {
+	for _, w := range g {
+		if !w.Packed {
+			bytes += 2 * int64(w.Rows*w.Cols)
+			continue
+		}
+		for _, run := range w.Stored() {
+			if bytes += int64(len(run.Data)); run.Packing != nil {
+				bytes += int64(len(run.Packing.Scales) + len(run.Packing.Biases))
+			}
+		}
+	}
+	return bytes
+}
+
+// Expansion is the most values that a device expands at once for a product with one of the weights.
+func (g Group) Expansion() (values int) {
+	for _, w := range g {
+		if w.Packed {
+			values = max(values, w.Rows*w.Cols)
+		}
+	}
+	return values
+}
