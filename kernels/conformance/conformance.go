@@ -19,7 +19,7 @@ type Check struct {
 func Checks() []Check {
 	var checks []Check
 	for _, format := range []kernels.Format{kernels.F32, kernels.BF16, kernels.F16} {
-		for _, check := range slices.Concat(memoryChecks(format), linearChecks(format), packedChecks(format), convChecks(format), attentionChecks(format)) {
+		for _, check := range slices.Concat(memoryChecks(format), linearChecks(format), packedChecks(format), convChecks(format), attentionChecks(format), frameChecks(format)) {
 			check.Name = fmt.Sprint(format, " ", check.Name)
 			checks = append(checks, check)
 		}
