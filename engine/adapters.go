@@ -108,6 +108,9 @@ func (e *Engine) adapt(p *Plan) error {
 	e.dropAdapters()
 	e.denoiser.Free(e.device)
 	e.denoiser.Network = nil
+	if err := e.useBranch(p); err != nil {
+		return err
+	}
 	if len(p.loras) > 0 {
 		if err := p.withAdapters(func(adapters []*lora.Adapter, strengths []float64) { e.terms = lora.Combine(adapters, strengths) }); err != nil {
 			return err

@@ -19,7 +19,7 @@ func (r *Run) Change(speed presets.Speed) (err error) {
 		return errors.New("all steps are done: start a new take with these settings")
 	}
 	turbo := r.request.turbo
-	speed.Steps = cmp.Or(speed.Steps, turbo.Steps, r.engine.model.defaults.Steps)
+	speed.Steps = cmp.Or(speed.Steps, turbo.Steps, r.request.stage.Steps, r.engine.model.defaults.Steps)
 	if speed, err = speed.Checked(); err != nil {
 		return err
 	}
@@ -35,7 +35,7 @@ func (r *Run) Change(speed presets.Speed) (err error) {
 		recipe.Changes = append(recipe.Changes, Change{After: done, Speed: speed})
 	}
 	recipe.Changes, err = recipe.checkedChanges()
-	if err = cmp.Or(err, recipe.checkDistilled(turbo)); err == nil {
+	if err = cmp.Or(err, recipe.checkDistilled(turbo), recipe.checkWindowed()); err == nil {
 		r.recipe = recipe
 	}
 	return err
@@ -82,5 +82,5 @@ func (r Recipe) step(shifts sampler.Shifts, done int) denoise.Step {
 			schedule = schedule.Respread(change.After, change.Steps)
 		}
 	}
-	return denoise.Step{Index: done, Schedule: schedule, Speed: r.SpeedAt(done)}
+	return denoise.Step{Index: done, Schedule: schedule, Speed: r.SpeedAt(done), VDN: r.VDN != ""}
 }

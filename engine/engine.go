@@ -38,6 +38,8 @@ type Engine struct {
 	// terms are those of the adapters in use, which adapterStamp names.
 	terms        lora.Terms
 	adapterStamp string
+	// branchStore is the file of the denoiser's VDN branch.
+	branchStore *weights.Store
 }
 
 // New returns an engine that has loaded nothing yet.
@@ -62,6 +64,7 @@ func build() string {
 // Close takes the engine's weights off the device. It closes neither the device nor the model.
 func (e *Engine) Close() {
 	e.dropAdapters()
+	e.dropBranch()
 	e.denoiser.Free(e.device)
 	e.keeper.Close()
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/h3studio/h3studio/engine/internal/lora"
 	"github.com/h3studio/h3studio/engine/internal/sampler"
 	"github.com/h3studio/h3studio/engine/internal/text"
+	"github.com/h3studio/h3studio/engine/internal/vdn"
 	"github.com/h3studio/h3studio/presets"
 )
 
@@ -46,6 +47,7 @@ type Plan struct {
 	layout       dit.Layout
 	shifts       sampler.Shifts
 	turbo        lora.Turbo
+	stage        vdn.Stage
 	// loras are all the adapters to apply. Their identity is that of their contents, and their stamp
 	// also follows their strengths.
 	loras                         LoRAs
@@ -72,8 +74,11 @@ func (m *Model) check(ctx context.Context, r Recipe) (p Plan, err error) {
 	if r.LoRAs, err = r.LoRAs.checked(); err != nil {
 		return p, err
 	}
+	if err := p.readStage(&r); err != nil {
+		return p, err
+	}
 	r.Width, r.Height = cmp.Or(r.Width, m.defaults.Width), cmp.Or(r.Height, m.defaults.Height)
-	r.Frames, r.Steps = cmp.Or(r.Frames, m.defaults.Frames), cmp.Or(r.Steps, p.turbo.Steps, m.defaults.Steps)
+	r.Frames, r.Steps = cmp.Or(r.Frames, m.defaults.Frames), cmp.Or(r.Steps, p.turbo.Steps, p.stage.Steps, m.defaults.Steps)
 	if err := cmp.Or(checkVersion(r.Version), checkPrompt(r.Prompt), checkCanvas(r.Width, r.Height), checkFrames(r.Frames)); err != nil {
 		return p, err
 	}
@@ -90,11 +95,11 @@ func (m *Model) check(ctx context.Context, r Recipe) (p Plan, err error) {
 	if p.shifts, err = m.shiftsFor(r, p.turbo); err != nil {
 		return p, err
 	}
-	if err := cmp.Or(r.checkRenderCanvas(), r.checkDistilled(p.turbo)); err != nil {
+	if err := cmp.Or(r.checkRenderCanvas(), r.checkDistilled(p.turbo), r.checkWindowed()); err != nil {
 		return p, err
 	}
 	r.Version, r.References = recipeVersion, slices.Clone(r.References)
-	p.Recipe, p.Seconds, p.partition, p.loras = r, float64(r.Frames)/FPS, m.fl2va, r.LoRAs
+	p.Recipe, p.Seconds, p.partition, p.loras = r, float64(r.Frames)/FPS, m.fl2va, append(p.loras, r.LoRAs...)
 	if len(r.References) > 0 {
 		p.partition = m.ref2va
 	}
@@ -107,7 +112,9 @@ func (m *Model) check(ctx context.Context, r Recipe) (p Plan, err error) {
 	if p.partition.missing != nil {
 		return p, p.partition.missing
 	}
-	err = p.matchAdapters()
+	if err = p.matchBranch(); err == nil {
+		err = p.matchAdapters()
+	}
 	return p, err
 }
 
@@ -163,7 +170,10 @@ func (m *Model) measure(p *Plan) error {
 		p.Operations[Previewing] = previewer.Operations(p.layout.Video)
 	}
 	p.WeightBytes = 2 * int64(c.Blocks*c.BlockWeights())
-	p.WorkingBytes = 2 * int64(denoise.WorkingValues(c, p.layout, r.Speed)+c.TableValues(2*min(p.Steps, denoise.TableSteps)))
+	if r.VDN != "" {
+		p.WeightBytes += 2 * int64(c.Blocks*vdn.BlockWeights(c))
+	}
+	p.WorkingBytes = 2 * int64(denoise.WorkingValues(c, p.layout, r.step(p.shifts, 0))+c.TableValues(2*min(p.Steps, denoise.TableSteps)))
 	p.warnOfSpeed(forecast.Work)
 	return nil
 }

@@ -40,6 +40,8 @@ type Recipe struct {
 	CanvasMaxPixels         int `json:"canvas_max_pixels,omitempty"`
 
 	LoRAs LoRAs `json:"lora,omitempty"`
+	// VDN, unless empty, is the folder of a VDN-H3 stage, whose attention replaces the DiT's.
+	VDN string `json:"vdn,omitempty"`
 	// VideoShift and AudioShift, unless zero, replace the shifts of the model's schedules.
 	VideoShift float32 `json:"video_shift,omitempty"`
 	AudioShift float32 `json:"audio_shift,omitempty"`

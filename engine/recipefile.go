@@ -41,6 +41,9 @@ func ReadRecipe(path string) (Recipe, error) {
 	for i, l := range recipe.LoRAs {
 		recipe.LoRAs[i].Path = beside(l.Path)
 	}
+	if recipe.VDN != "" {
+		recipe.VDN = beside(recipe.VDN)
+	}
 	return recipe.WithPaths(beside), nil
 }
 

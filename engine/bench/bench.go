@@ -16,7 +16,8 @@ import (
 
 // Options choose what to time. An empty list stands for the usual values.
 type Options struct {
-	// Stages are among dit, vae, clip and text, and Modes among bf16, 8bit and 8bit-sparse.
+	// Stages are among dit, vae, clip, text and vdn, which runs only when named. Modes are among
+	// bf16, 8bit and 8bit-sparse.
 	Stages, Modes []string
 	// Rows are the lengths at which a pass is timed.
 	Rows []int
@@ -54,7 +55,7 @@ func (r Result) String() string {
 const sparseMode = "8bit-sparse"
 
 var (
-	allStages  = []string{"dit", "vae", "clip", "text"}
+	allStages  = []string{"dit", "vae", "clip", "text", "vdn"}
 	allModes   = []string{"bf16", "8bit", sparseMode}
 	usualClips = []clip{{512, 512, 22}, {832, 480, 124}, {1344, 768, 124}}
 	usualRows  = []int{1930, 14928, 37794} // those clips, with a short prompt
@@ -67,6 +68,9 @@ func Run(ctx context.Context, open func(kernels.Precision) (kernels.Device, erro
 	clips, badClip := parseClips(options.Clips)
 	if err := cmp.Or(badStage, badMode, badClip); err != nil {
 		return err
+	}
+	if len(options.Stages) == 0 {
+		stages = slices.DeleteFunc(stages, func(stage string) bool { return stage == "vdn" })
 	}
 	rows := options.Rows
 	if len(rows) == 0 {
@@ -116,6 +120,8 @@ func (b *bench) run(stages, modes []string, rows []int, clips []clip) error {
 					timings = append(timings, func() error { return b.timeClip(mode, c) })
 				}
 			case i > 0: // the other stages are never sparse
+			case stage == "vdn":
+				timings = append(timings, b.timeVDN)
 			case stage == "vae":
 				for _, c := range clips {
 					timings = append(timings, func() error { return b.timeDecoder(c) })

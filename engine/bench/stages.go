@@ -62,10 +62,15 @@ func noise(layout dit.Layout) dit.Latents {
 	}
 }
 
-// load returns a sequence with a random prompt, and loads the DiT for it.
-func (b *bench) load(layout dit.Layout) (*denoise.Sequence, error) {
+// sequence returns one with a random prompt.
+func (b *bench) sequence(layout dit.Layout) *denoise.Sequence {
 	b.denoiser.Use(b, b.model.dit())
-	sequence := b.denoiser.NewSequence(b.Runner, layout, sampler.NewNoise(2).Normal(len(layout.Text)*b.denoiser.Hidden), nil)
+	return b.denoiser.NewSequence(b.Runner, layout, sampler.NewNoise(2).Normal(len(layout.Text)*b.denoiser.Hidden), nil)
+}
+
+// load returns a sequence, and loads the DiT for it.
+func (b *bench) load(layout dit.Layout) (*denoise.Sequence, error) {
+	sequence := b.sequence(layout)
 	return sequence, b.denoiser.Load(b.Runner, layout, denoise.Step{Schedule: schedule})
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/h3studio/h3studio/engine/internal/dit"
 	"github.com/h3studio/h3studio/engine/internal/nn"
+	"github.com/h3studio/h3studio/engine/internal/vdn"
 	"github.com/h3studio/h3studio/engine/internal/weights"
 	"github.com/h3studio/h3studio/kernels"
 )
@@ -13,6 +14,8 @@ import (
 // A Denoiser runs a DiT on one device. What it keeps between takes only saves time.
 type Denoiser struct {
 	*dit.Network
+	// Branch is the weights that steps with VDN need.
+	Branch    *vdn.Branch
 	table     *dit.Table
 	gateSizes []float64
 	// sparseChecked has the lengths at which sparse attention has passed its self-check.
@@ -88,10 +91,12 @@ func (n *Denoiser) stream(r nn.Runner, layout dit.Layout, step Step) ([]int, *we
 	})
 	groups := make([]weights.Group, len(active))
 	for i, block := range active {
-		groups[i] = n.Groups[block]
+		if groups[i] = n.Groups[block]; step.VDN {
+			groups[i] = slices.Concat(n.Branch.Groups[block], groups[i])
+		}
 	}
 	r.Keeper.Hold(n.Ends, 0)
-	return active, r.Keeper.Stack(groups, r.Bytes(WorkingValues(n.Config, layout, step.Speed), kernels.BF16))
+	return active, r.Keeper.Stack(groups, r.Bytes(WorkingValues(n.Config, layout, step), kernels.BF16))
 }
 
 // blocks runs those from first up to end on x, in place.
@@ -103,14 +108,14 @@ type pass struct {
 	nn.Runner
 	Work
 	step   Step
-	prefix int
+	layout dit.Layout
 	active []int
 	stream *weights.Stream
 }
 
 // Pass returns the velocity of the noisy latents at a step that has been loaded.
 func (n *Denoiser) Pass(r nn.Runner, s *Sequence, step Step, noisy dit.Latents, cache *Cache) (dit.Latents, Work, error) {
-	p := &pass{Denoiser: n, Runner: r, Work: Work{Passes: 1}, step: step, prefix: s.layout.Prefix()}
+	p := &pass{Denoiser: n, Runner: r, Work: Work{Passes: 1}, step: step, layout: s.layout}
 	p.active, p.stream = n.stream(r, s.layout, step)
 	defer p.stream.Close()
 
@@ -155,13 +160,20 @@ func (p *pass) over(rows []dit.Row, rope kernels.Tensor) blocks {
 				continue
 			}
 			p.stream.Use(place)
-			p.Block(p.Device, block, x, rope, pick, p.table, p.step.pattern(block, p.Config.Blocks, p.prefix, x.Rows))
+			p.Block(p.Device, block, x, rope, pick, p.table, p.attention(block, x.Rows))
 			if err := p.count(place, x.Rows); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
+}
+
+func (p *pass) attention(block, rows int) dit.Attention {
+	if p.step.VDN {
+		return p.Branch.Attention(block, p.layout)
+	}
+	return dit.Plain(p.step.pattern(block, p.Config.Blocks, p.layout.Prefix(), rows))
 }
 
 // runAhead is how much arithmetic may be queued before a pass waits: a fifth of a second on an H100.
@@ -171,7 +183,7 @@ const runAhead = 1e14
 func (p *pass) count(place, rows int) error {
 	before := p.Operations
 	p.Work.Blocks++
-	p.Operations += p.BlockOperations(rows)
+	p.Operations += p.step.blockOperations(p.Config, p.layout, rows)
 	if int(p.Operations/runAhead) > int(before/runAhead) {
 		return p.Tick(place+1, len(p.active))
 	}
@@ -182,7 +194,7 @@ func (p *pass) vouchForSparse(rows int) error {
 	if slices.Contains(p.sparseChecked, rows) {
 		return nil
 	}
-	if err := checkSparse(p.Device, rows, p.prefix, p.HeadDim); err != nil {
+	if err := checkSparse(p.Device, rows, p.layout.Prefix(), p.HeadDim); err != nil {
 		return err
 	}
 	p.sparseChecked = append(p.sparseChecked, rows)

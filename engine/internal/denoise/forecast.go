@@ -4,6 +4,7 @@ import (
 	"github.com/h3studio/h3studio/engine/internal/dit"
 	"github.com/h3studio/h3studio/engine/internal/latent"
 	"github.com/h3studio/h3studio/engine/internal/sampler"
+	"github.com/h3studio/h3studio/engine/internal/vdn"
 	"github.com/h3studio/h3studio/presets"
 )
 
@@ -44,18 +45,29 @@ func (f *Forecast) Add(c dit.Config, layout dit.Layout, step Step) {
 			across := layout.Video.Width / latent.Patch
 			rows -= layout.Video.Rows() / across * (across / 2)
 		}
-		f.Operations += c.BlockOperations(rows)
+		f.Operations += step.blockOperations(c, layout, rows)
 	}
 }
 
+// blockOperations counts the arithmetic of one block, on a layout that may be shortened to so many rows.
+func (s Step) blockOperations(c dit.Config, layout dit.Layout, rows int) float64 {
+	if s.VDN {
+		return vdn.BlockOperations(c, layout)
+	}
+	return c.BlockOperations(rows)
+}
+
 // WorkingValues is about the most activations that a pass holds at once.
-func WorkingValues(c dit.Config, layout dit.Layout, speed presets.Speed) int {
-	copies := 0
-	if (Step{Speed: speed}).caching() {
+func WorkingValues(c dit.Config, layout dit.Layout, step Step) int {
+	values, copies := c.WorkingValues(layout.Length()), 0
+	if step.caching() {
 		copies += 4
 	}
-	if speed.TokenReduction {
+	if step.Speed.TokenReduction {
 		copies += 2
 	}
-	return c.WorkingValues(layout.Length()) + copies*layout.Length()*c.Hidden
+	if step.VDN {
+		values += vdn.ExtraValues(c, layout)
+	}
+	return values + copies*layout.Length()*c.Hidden
 }

@@ -17,6 +17,8 @@ type Step struct {
 	Index    int
 	Schedule sampler.Schedule
 	Speed    presets.Speed
+	// VDN replaces the attention of every block with that of the denoiser's branch.
+	VDN bool
 	// SparseEase lowers the threshold of sparse attention. Benchmarks use it to make random weights
 	// compute as many tiles as trained ones do.
 	SparseEase float32

@@ -18,12 +18,35 @@ const mlpRows = 16384
 
 var swiGLU = kernels.Gated{Activation: kernels.SiLU}
 
-// forward updates x, the packed rows, in place.
-func (b *block) forward(d kernels.Device, x, rope kernels.Tensor, attn, mlp modulator, sees kernels.Pattern) {
-	qkv := d.Linear(x, b.qkv, attn.norm(b.norm1), b.normRope(rope))
-	mixed := d.Attention(qkv, b.heads, sees)
-	d.Linear(mixed, b.out, nil, attn.addTo(x))
-	d.Free(qkv, mixed)
+// An Attention is the first half of a block. It adds to x, the packed rows.
+type Attention func(d kernels.Device, x kernels.Tensor, own Parts)
+
+// Parts are what a block lends to its Attention.
+type Parts struct {
+	Norm     kernels.Prologue
+	QKV, Out *kernels.Weight
+	NormRope kernels.NormRope
+	attn     modulator
+}
+
+// AddTo adds a product to some rows of x, through the block's gate.
+func (p Parts) AddTo(x kernels.Tensor, first, count int) kernels.Epilogue {
+	return p.attn.slice(nn.Span{First: first, Count: count}).addTo(x.Slice(first, count))
+}
+
+// Plain is the attention of the released model.
+func Plain(sees kernels.Pattern) Attention {
+	return func(d kernels.Device, x kernels.Tensor, own Parts) {
+		qkv := d.Linear(x, own.QKV, own.Norm, own.NormRope)
+		mixed := d.Attention(qkv, own.NormRope.Heads, sees)
+		d.Linear(mixed, own.Out, nil, own.AddTo(x, 0, x.Rows))
+		d.Free(qkv, mixed)
+	}
+}
+
+// forward updates x in place.
+func (b *block) forward(d kernels.Device, x, rope kernels.Tensor, attn, mlp modulator, attend Attention) {
+	attend(d, x, Parts{Norm: attn.norm(b.norm1), QKV: b.qkv, Out: b.out, NormRope: b.normRope(rope), attn: attn})
 
 	for _, span := range nn.Spans(x.Rows, mlpRows) {
 		x, mlp := x.Slice(span.First, span.Count), mlp.slice(span)

@@ -64,9 +64,9 @@ func (t *Table) Pick(d kernels.Device, rows []Row, times Times) kernels.Tensor {
 }
 
 // Block runs one block on x, in place. rope and pick come from Rope and Pick, for x's rows.
-func (n *Network) Block(d kernels.Device, index int, x, rope, pick kernels.Tensor, table *Table, sees kernels.Pattern) {
+func (n *Network) Block(d kernels.Device, index int, x, rope, pick kernels.Tensor, table *Table, attend Attention) {
 	attn, mlp := table.modulators(index, pick)
-	n.blocks[index].forward(d, x, rope, attn, mlp, sees)
+	n.blocks[index].forward(d, x, rope, attn, mlp, attend)
 }
 
 // Velocity reads the sound's and the picture's velocities off the last block's output.
