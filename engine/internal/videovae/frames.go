@@ -2,9 +2,7 @@ package videovae
 
 import (
 	"fmt"
-	"math"
-	"sync"
-	"sync/atomic"
+	"slices"
 
 	"github.com/h3studio/h3studio/engine/internal/latent"
 	"github.com/h3studio/h3studio/engine/internal/nn"
@@ -20,8 +18,8 @@ const (
 	tailStart    = 23
 )
 
-// batchRows bounds the tokens that are decoded together: enough to fill a large GPU.
-const batchRows = 16384
+// batchRows bounds the tokens that are decoded together: twelve full tiles, which fill a large GPU.
+const batchRows = 22_000
 
 // A decoding is one clip on its way to frames.
 type decoding struct {
@@ -29,42 +27,48 @@ type decoding struct {
 	z     latent.Video
 	tiles tiling // in latent cells
 	box   latent.Shape
-	// voxels is the chunk last read back: tileRows of voxelValues for each tile.
-	voxels []float32
-	// tail is the three planes of each frame that fades into the next chunk.
-	tail    [3 * latent.TailFrames][]float32
-	scratch sync.Pool
+	// planes has the three colours of a chunk's head and tail, from 0 to 1. The tail is also kept as it
+	// was decoded, to fade into the next chunk. All are in strips, as is white, a plane of ones.
+	planes, tail, white kernels.Tensor
 }
 
 // Decode hands frames first up to end of normalised latents to each, in order. Zero tile is the model's own.
 func (v *Decoder) Decode(r nn.Runner, z latent.Video, tile, first, end int, each func(*media.Picture) error) error {
 	c := &decoding{Decoder: v, z: z, tiles: v.tiling(z.Shape, tile)}
 	c.box = latent.Shape{Frames: chunkLatents, Height: c.tiles.y.size, Width: c.tiles.x.size}
-	c.voxels = make([]float32, c.tiles.count()*v.tileRows(c.box)*voxelValues)
-	r.Keeper.Hold(v.ends, r.Bytes(len(c.voxels), kernels.F16))
-	rope, out := v.rope(r, c.box), r.New(len(c.voxels)/voxelValues, voxelValues, kernels.F16)
-	defer r.Free(rope.Rope, out)
+	rows, strips := c.tiles.count()*v.tileRows(c.box), z.Height*z.Width*strip
+	const planes, tailPlanes = 3 * (latent.ChunkFrames + latent.TailFrames), 3 * latent.TailFrames
+	r.Keeper.Hold(v.ends, r.Bytes(rows*voxelValues, kernels.F16)+r.Bytes((planes+tailPlanes)*strips*strip, kernels.F32))
+	rope, tokens := v.rope(r, c.box), r.New(rows, voxelValues, kernels.F16)
+	c.planes, c.tail = r.New(planes*strips, strip, kernels.F32), r.New(tailPlanes*strips, strip, kernels.F32)
+	defer r.Free(rope.Rope, tokens, c.planes, c.tail)
 
 	firstChunk := max(first-latent.TailFrames, 0) / latent.ChunkFrames
 	endChunk := min((end-1)/latent.ChunkFrames+1, z.Chunks())
-	c.queue(r, firstChunk, out, rope)
+	c.queue(r, firstChunk, tokens, rope)
+	stitcher, levels := newStitcher(r, c.tiles, v.tileRows(c.box)), make([]byte, planes*strips*strip)
+	defer stitcher.free()
+	c.white = kernels.Upload(r, slices.Repeat([]float32{1}, strips*strip), strip, kernels.F32)
+	defer r.Free(c.white)
 	for chunk := firstChunk; chunk < endChunk; chunk++ {
-		r.Read(c.voxels, out)
+		c.paint(stitcher, tokens, chunk > firstChunk)
+		finite := c.read(r, levels)
 		if err := r.Tick(chunk-firstChunk+1, endChunk-firstChunk); err != nil {
 			return err
 		}
-		// The device works on the next chunk while the host stitches and encodes this one.
+		if !finite {
+			return fmt.Errorf("the video decoder %w", nn.ErrNotFinite)
+		}
+		// The device works on the next chunk while the host encodes this one.
 		if chunk+1 < endChunk {
-			c.queue(r, chunk+1, out, rope)
+			c.queue(r, chunk+1, tokens, rope)
 		}
-		frames, err := c.frames(chunk > firstChunk, chunk == z.Chunks()-1)
-		for i := 0; err == nil && i < len(frames); i++ {
+		for i, frame := range c.frames(levels, chunk == z.Chunks()-1) {
 			if index := chunk*latent.ChunkFrames + i; index >= first && index < end {
-				err = each(frames[i])
+				if err := each(frame); err != nil {
+					return err
+				}
 			}
-		}
-		if err != nil {
-			return err
 		}
 	}
 	return nil
@@ -82,68 +86,51 @@ func (c *decoding) queue(r nn.Runner, chunk int, out kernels.Tensor, rope kernel
 	}
 }
 
-// frames returns the head of the chunk in c.voxels, faded in if it follows another, and with its
-// tail if it is the last.
-func (c *decoding) frames(follows, last bool) ([]*media.Picture, error) {
-	frames := make([]*media.Picture, latent.ChunkFrames+latent.TailFrames)
-	width, height := c.z.Width*latent.Pixels, c.z.Height*latent.Pixels
-	earlier := c.tail
-	var faulty atomic.Bool
-	nn.Parallel(len(frames), func(i int) {
-		frames[i] = media.NewPicture(width, height)
-		plane := make([]float32, width*height)
-		for colour := range 3 {
-			if inTail := i - latent.ChunkFrames; inTail >= 0 {
-				plane = make([]float32, width*height)
-				c.stitch(plane, tailStart+inTail, colour)
-				c.tail[3*inTail+colour] = plane
-			} else if c.stitch(plane, headStart+i, colour); follows && i < latent.TailFrames {
-				fade(plane, earlier[3*i+colour], i, latent.TailFrames)
-			}
-			if !nn.Finite(plane) {
-				faulty.Store(true)
-			}
-			paint(frames[i], colour, plane)
-		}
-	})
-	if faulty.Load() {
-		return nil, fmt.Errorf("the video decoder %w", nn.ErrNotFinite)
+// paint fills the planes from a chunk's tokens, fading them in if the chunk follows another.
+func (c *decoding) paint(s *stitcher, tokens kernels.Tensor, follows bool) {
+	planeOf := func(t kernels.Tensor, frame, colour int) kernels.Tensor {
+		return t.Slice((3*frame+colour)*c.white.Rows, c.white.Rows)
 	}
+	for frame := range latent.ChunkFrames + latent.TailFrames {
+		for colour, std := range pixelStd {
+			plane, mean := planeOf(c.planes, frame, colour), c.white.Times(pixelMean[colour])
+			if inTail := frame - latent.ChunkFrames; inTail >= 0 {
+				s.stitch(planeOf(c.tail, inTail, colour), tokens, tailStart+inTail, colour)
+				s.Sum(plane, planeOf(c.tail, inTail, colour).Times(std), mean)
+			} else if s.stitch(plane, tokens, headStart+frame, colour); follows && frame < latent.TailFrames {
+				share := fadedIn(frame, latent.TailFrames)
+				s.Sum(plane, plane.Times(share*std), planeOf(c.tail, frame, colour).Times((1-share)*std), mean)
+			} else {
+				s.Sum(plane, plane.Times(std), mean)
+			}
+		}
+	}
+}
+
+// read fills levels from the planes, and reports whether those were finite.
+func (c *decoding) read(d kernels.Device, levels []byte) bool {
+	lines := c.planes.Reshape(c.z.Width * latent.Pixels)
+	sizes := d.New(lines.Rows, 1, kernels.F32)
+	defer d.Free(sizes)
+	d.Magnitude(sizes, lines)
+	d.ReadPixels(levels, lines)
+	return nn.Finite(kernels.Download(d, sizes))
+}
+
+// frames returns the head of a chunk, and its tail too if it is the last.
+func (c *decoding) frames(levels []byte, last bool) []*media.Picture {
+	frames := make([]*media.Picture, latent.ChunkFrames+latent.TailFrames)
 	if !last {
 		frames = frames[:latent.ChunkFrames]
 	}
-	return frames, nil
-}
-
-// stitch fills plane with one colour of one decoded frame.
-func (c *decoding) stitch(plane []float32, frame, colour int) {
-	const side = latent.Pixels
-	pixels, cells := c.tiles.inPixels(), c.tiles.cells()
-	tiles, _ := c.scratch.Get().(*[]float32)
-	if tiles == nil {
-		tiles = new(make([]float32, pixels.count()*pixels.cells()))
-	}
-	defer c.scratch.Put(tiles)
-	for tile := range pixels.count() {
-		for cell := range cells {
-			token := tile*c.tileRows(c.box) + frame/framesPerLatent*cells + cell
-			patch := c.voxels[token*voxelValues+(colour*framesPerLatent+frame%framesPerLatent)*side*side:]
-			corner := (*tiles)[tile*pixels.cells()+(cell/c.box.Width*pixels.x.size+cell%c.box.Width)*side:]
-			for y := range side {
-				*(*[side]float32)(corner[y*pixels.x.size:]) = [side]float32(patch[y*side:])
-			}
+	width, height := c.z.Width*latent.Pixels, c.z.Height*latent.Pixels
+	area := width * height
+	nn.Parallel(len(frames), func(i int) {
+		frames[i] = media.NewPicture(width, height)
+		rgb, planes := frames[i].RGB, levels[3*i*area:]
+		for pixel := range area {
+			rgb[3*pixel], rgb[3*pixel+1], rgb[3*pixel+2] = planes[pixel], planes[area+pixel], planes[2*area+pixel]
 		}
-	}
-	pixels.stitch(plane, *tiles)
-}
-
-// paint sets one colour of a picture from a normalised plane.
-func paint(picture *media.Picture, colour int, plane []float32) {
-	// Adding 2²³ rounds half to even, and leaves the level in the lowest bits.
-	const rounder = 1 << 23
-	mean, std, levels := pixelMean[colour], pixelStd[colour], picture.RGB[colour:]
-	for i, value := range plane {
-		level := int32(math.Float32bits(float32((float32(value*std)+mean)*255)+rounder)) - int32(math.Float32bits(rounder))
-		levels[3*i] = byte(min(max(level, 0), 255))
-	}
+	})
+	return frames
 }
