@@ -56,7 +56,10 @@ func (m *mover) then(job func()) <-chan struct{} {
 }
 
 // A pinnedCopy belongs to the mover's jobs. It has no data if the host was short of memory.
-type pinnedCopy struct{ data []byte }
+type pinnedCopy struct {
+	data   []byte
+	filled <-chan struct{}
+}
 
 func (p *pinnedCopy) memory() []byte {
 	if p == nil {
@@ -67,7 +70,7 @@ func (p *pinnedCopy) memory() []byte {
 
 func (m *mover) pin(f form) *pinnedCopy {
 	p := new(pinnedCopy)
-	m.then(func() {
+	p.filled = m.then(func() {
 		if m.failed() || !hostCanSpare(f.bytes()) {
 			return
 		}
@@ -80,6 +83,7 @@ func (m *mover) pin(f form) *pinnedCopy {
 
 func (m *mover) unpin(p *pinnedCopy) {
 	if p != nil {
+		<-p.filled // the caller may be about to close the weight's file
 		m.then(func() { m.check(driver.Unpin(p.data)) })
 	}
 }
