@@ -107,6 +107,9 @@ func TestAPulledModelIsTheDefault(t *testing.T) {
 	if _, stderr := u.run(withoutModel...); strings.Contains(stderr, "demo") {
 		t.Errorf("the demo ran:\n%s", stderr)
 	}
+	if len(u.read("preview.mov")) == 0 {
+		t.Error("the pulled TAEH3 made no preview")
+	}
 	u.run(tiny("--frames-dir", "direct")...)
 	if !bytes.Equal(u.read("pulled/frame-0021.ppm"), u.read("direct/frame-0021.ppm")) {
 		t.Error("the pulled model and its original give different frames")
@@ -205,7 +208,7 @@ func TestPullSurvivesKill(t *testing.T) {
 		}
 	}
 	u.ok(command.Process.Signal(syscall.SIGKILL))
-	<-ended
+	u.mentions(fmt.Sprint(<-ended), "killed")
 	_, stderr := u.run("--dry-run", "-p", "A red orb")
 	u.mentions(stderr, "demo")
 
