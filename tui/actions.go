@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -71,12 +70,12 @@ func (m *model) actions() []action {
 	case inTakes:
 		own = slices.Concat(m.queueActions(), m.takeActions(), m.historyActions(), m.playbackActions())
 	case inComparison:
-		return slices.Concat(m.loupeActions(), m.comparisonActions(), m.playbackActions(), m.generalActions())
+		return slices.Concat(m.loupeActions(), m.comparisonActions(), m.playbackActions(), m.generalActions(), []action{m.cancelAction()})
 	}
 	if m.focus == inPrompt {
-		return slices.Concat(own, m.runningActions(), m.composeActions(), m.generalActions())
+		return slices.Concat(own, m.runningActions(), m.draftActions(), m.generalActions(), m.composeActions())
 	}
-	return slices.Concat(own, m.generalActions(), m.runningActions(), m.composeActions())
+	return slices.Concat(own, m.generalActions(), m.runningActions(), m.draftActions(), m.composeActions())
 }
 
 func (m *model) actionFor(pressed interface{ String() string }) (action, bool) {
@@ -117,6 +116,14 @@ func (m *model) hints() []hint {
 	return append(hints, hint{"f1", "help"})
 }
 
+func (m *model) cancelAction() action {
+	running, busy := m.takes.running()
+	return act("ctrl+c", "cancel", "Cancel the running take; with none, or pressed twice, quit", func() tea.Cmd {
+		m.interrupted = time.Now()
+		return tea.Batch(m.tell(func() error { return m.session.Cancel(m.ctx, running.ID) }), m.say("Cancelled take %s. Ctrl+c again quits.", running.ID))
+	}).only(busy && time.Since(m.interrupted) > 2*time.Second)
+}
+
 func (m *model) runningActions() []action {
 	running, busy := m.takes.running()
 	chosen, _ := m.takes.chosen()
@@ -125,24 +132,20 @@ func (m *model) runningActions() []action {
 		live = chosen
 	}
 	return []action{
-		act("ctrl+c", "cancel", "Cancel the running take; with none, or pressed twice, quit", func() tea.Cmd {
-			m.interrupted = time.Now()
-			return tea.Batch(m.tell(func() error { return m.session.Cancel(m.ctx, running.ID) }), m.say("Cancelled take %s. Ctrl+c again quits.", running.ID))
-		}).only(busy && time.Since(m.interrupted) > time.Second),
+		m.cancelAction(),
 		act("ctrl+l", when(busy, "tweak live"), "Change the running or paused take from its next step", do(func() { m.tweakLive(live) })).only(live.ID != ""),
-		act("ctrl+v", when(m.focus == inPrompt && chosen.Status == session.Paused, "choose and commit"), "Go to the viewer", do(func() { m.goTo(inViewer) })).only(chosen.ID != ""),
+		act("ctrl+v", when(m.focus == inPrompt && !busy, "viewer"), "Go to the viewer", do(func() { m.goTo(inViewer) })).only(chosen.ID != ""),
 	}
 }
 
 func (m *model) generalActions() []action {
 	typing := m.focus == inPrompt
-	_, busy := m.takes.running()
 	plain := func(keys, whenNotTyping string) string { return keys + when(!typing, " "+whenNotTyping) }
 	return []action{
-		act("tab", "next pane", "Go to the next pane", do(func() { m.cycleFocus(1) })).only(m.screen != compareScreen),
+		act("tab", "panes", "Go to the next pane", do(func() { m.cycleFocus(1) })).only(m.screen != compareScreen),
 		act("shift+tab", "", "Go to the pane before", do(func() { m.cycleFocus(-1) })).only(m.screen != compareScreen),
 		act("esc", "prompt", "Go back to the prompt", do(func() { m.goTo(inPrompt) })).only(!typing),
-		act(plain("ctrl+p", ":"), "commands", "Open the command palette", do(func() { m.openPalette("") })),
+		act(plain("ctrl+p", ":"), "menu", "Open the command palette", do(func() { m.openPalette("") })),
 		act("!", "", "Type one of h3.c's commands", do(func() { m.openPalette("!") })).only(!typing),
 		act(plain("f1", "?"), "", "Show the help", do(m.showHelp)),
 		act("f2", "", "Go to the studio", do(func() { m.goTo(inPrompt) })),
@@ -153,7 +156,7 @@ func (m *model) generalActions() []action {
 		}),
 		act("f4", "", "Compare presets side by side", m.openComparison),
 		act(plain("ctrl+q", "q"), "", "Quit; unfinished takes go on at the next start", func() tea.Cmd { return tea.Quit }),
-		act("ctrl+c", "", "", func() tea.Cmd { return tea.Quit }).only(!busy || time.Since(m.interrupted) <= time.Second),
+		act("ctrl+c", "", "", func() tea.Cmd { return tea.Quit }).only(!m.cancelAction().Enabled()),
 	}
 }
 
@@ -161,75 +164,4 @@ func (m *model) generalActions() []action {
 func listActions(move func(by int)) []action {
 	by := func(keys string, rows int) action { return act(keys, "", "", do(func() { move(rows) })) }
 	return []action{by("up k", -1), by("down j", 1), by("pgup", -8), by("pgdown", 8)}
-}
-
-type section struct {
-	title   string
-	actions []action
-	// local actions make sense only in their pane.
-	local bool
-}
-
-func (m *model) sections() []section {
-	return []section{
-		{"In the prompt", m.promptActions(), true},
-		{"In any pane", slices.Concat(m.composeActions(), m.runningActions(), m.generalActions()), false},
-		{"In the inputs", m.inputActions(), true},
-		{"In the settings", m.settingsActions(), true},
-		{"On a take, in the viewer or the list", m.takeActions(), false},
-		{"Watching", slices.Concat(m.playbackActions(), m.loupeActions(), m.viewerActions()), true},
-		{"In the list of takes", slices.Concat(m.queueActions(), m.historyActions()), true},
-		{"Comparing", m.comparisonActions(), true},
-	}
-}
-
-func (m *model) showHelp() {
-	t, page := m.theme, newPage("Help")
-	for _, s := range m.sections() {
-		page.add(t.accent.bold().of(s.title + "\n"))
-		for _, a := range s.actions {
-			page.facts(t, a.Help().Key, a.about)
-		}
-		page.add(t.text.of("\n"))
-	}
-	page.add(t.accent.bold().of("Commands, in the palette or the prompt\n"))
-	for _, b := range m.bangs() {
-		page.facts(t, "!"+b.name, b.about)
-	}
-	page.add(t.text.of("\n"), t.accent.bold().of("This studio\n"))
-	page.facts(t, "Model", m.info.Model.Name, "Its words", strings.Join(m.info.Model.Words, " "), "Notes", strings.Join(m.info.Notes, "\n"))
-	page.facts(t, "Pictures", m.pictures())
-	m.dialog = page
-}
-
-func (m *model) pictures() string {
-	return describePictures(m.canvas.Support.Protocol, m.forcedPictures)
-}
-
-func (m *model) openPalette(typed string) {
-	choices := []choice{{"Start a take", "enter", func() tea.Cmd { return m.start(0, 1) }}}
-	available := m.actions()
-	for _, s := range m.sections() {
-		if !s.local {
-			available = append(available, s.actions...)
-		}
-	}
-	for _, a := range available {
-		listed := slices.ContainsFunc(choices, func(c choice) bool { return c.text == a.about })
-		if a.Enabled() && a.about != "" && !listed && a.Help().Key == a.Keys()[0] {
-			choices = append(choices, choice{a.about, a.Help().Key, a.run})
-		}
-	}
-	for _, c := range m.settings.controls() {
-		choices = append(choices, choice{"Set " + strings.ToLower(c.label), c.get(m.tuned()), func() tea.Cmd { return m.askSetting(c, "") }})
-	}
-	for _, preset := range m.desk.library {
-		choices = append(choices, choice{"Use the preset " + preset.Name, cmp.Or(preset.About, "your own"), func() tea.Cmd {
-			return m.tune(func(d *desk) error { return presetControl().set(d, preset.Name) })
-		}})
-	}
-	palette := newMenu("Commands", "", choices...)
-	palette.special = m.bangChoices
-	palette.paste(typed)
-	m.dialog = palette
 }

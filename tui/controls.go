@@ -29,13 +29,6 @@ var allControls = slices.Concat(
 	speedControls(), draftControls(),
 )
 
-func findControl(key string) (control, bool) {
-	if i := slices.IndexFunc(allControls, func(c control) bool { return c.key == key }); i >= 0 {
-		return allControls[i], true
-	}
-	return control{}, false
-}
-
 // describe gives a value with its aside.
 func (c control) describe(d *desk) string {
 	if c.aside == nil {

@@ -76,7 +76,14 @@ func (m *model) takeChanged(take session.Take) tea.Cmd {
 	switch take.Status {
 	case session.Failed:
 		cmds = append(cmds, refuse("Take %s failed: %s", take.ID, take.Error))
+	case session.Paused:
+		if active, _ := m.takes.backlog(); m.focus == inPrompt && active == 0 {
+			cmds = append(cmds, m.say("Paused. In the viewer (ctrl+v), enter commits a draft and a listens to it."))
+		}
 	case session.Done:
+		if m.focus == inPrompt && m.notice.text == "" {
+			cmds = append(cmds, m.say("Take %s is done. In the viewer (ctrl+v): a listens, o opens, w saves.", take.ID))
+		}
 		if m.preferences.output != "" {
 			cmds = append(cmds, m.export(take, m.preferences.output+"/"))
 		}

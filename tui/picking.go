@@ -24,7 +24,8 @@ var errNoReferences = errors.New("this model has no Ref2VA part, so it takes fir
 func (m *model) inputActions() []action {
 	d := &m.desk
 	s := m.inputs.chosen(d)
-	filled, isReference := d.path(s) != "", s >= 0
+	path, isReference := d.path(s), s >= 0
+	filled := path != ""
 	var ref session.Reference
 	if isReference {
 		ref = d.Recipe.References[s]
@@ -57,7 +58,7 @@ func (m *model) inputActions() []action {
 		act("right l", "move", "Move the crop", shift(1)).only(movable).shownAs("←→"),
 		act("x delete backspace", "remove", "Remove the input", do(func() { m.removeInput(s) })).only(filled),
 		act("c", "", "Shape the canvas like this input", func() tea.Cmd {
-			return later(func() (session.File, error) { return session.Probe(m.ctx, d.path(s)) }, m.proposeCanvas)
+			return later(func() (session.File, error) { return session.Probe(m.ctx, path) }, m.proposeCanvas)
 		}).only(filled && ref.Type != session.Audio),
 		act("t", "trim", "Trim a video or a sound", do(func() { m.askTrim(s, "") })).only(isReference && ref.Type != session.Image),
 		act("a", "listen", "Listen to a sound", func() tea.Cmd { return m.playFile(ref.Path, filepath.Base(ref.Path)) }).only(ref.Type == session.Audio),

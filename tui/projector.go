@@ -28,7 +28,7 @@ func shapeOf(take session.Take) image.Point { return image.Pt(take.Recipe.Width,
 // picture returns a take's frame at the playhead for a box, or nil and the reason why not.
 func (pr projector) picture(p pen, box image.Rectangle, take session.Take) (image.Image, string) {
 	pr.frames = take.Recipe.Frames
-	pr.frame = min(pr.frame, pr.frames-1)
+	pr.frame = max(0, min(pr.frame, pr.frames-1))
 	it := p.shelf.reel(take, p.Pixels(p.Fit(box, shapeOf(take))))
 	if pr.loupe.on && take.Step > 0 {
 		it, _ = p.shelf.decoded(take, pr.frame)

@@ -142,13 +142,13 @@ func wrapped(style ink, text string, width int) []line {
 }
 
 // receiptPage lists all that is known of a take.
-func receiptPage(t theme, take session.Take) *page {
+func receiptPage(t theme, take session.Take, file string) *page {
 	receipt := take.Receipt
 	page := newPage("Take " + take.ID)
 	page.facts(t, "Status", dotted(string(take.Status), take.Error), "Started", take.Created.Local().Format("2 Jan 2006 15:04:05"),
 		"Clip", shapeAndSeed(take), "Speed", dotted(take.Preset, speedOf(take)), "As a draft", string(take.Likeness),
 		"Model", receipt.Model, "Work", dotted(count(receipt.Steps, "step"), count(receipt.Passes, "pass"), count(receipt.BlocksRun, "block")),
-		"SHA-256", receipt.SHA256, "Note", take.Note, "Warnings", strings.Join(take.Warnings, "\n"))
+		"File", file, "SHA-256", receipt.SHA256, "Note", take.Note, "Warnings", strings.Join(take.Warnings, "\n"))
 	for _, p := range append(slices.Clone(phases), phase{id: session.Previewing, short: "previews"}) {
 		if cost, ran := receipt.Phases[p.id]; ran {
 			page.facts(t, "  "+p.short, dotted(duration(cost.Seconds), "peak "+memory(cost.PeakBytes)))

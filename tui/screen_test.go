@@ -42,12 +42,13 @@ func TestPicturesStayInTheirPanesAtEverySize(t *testing.T) {
 	t.Parallel()
 	options := small
 	options.Order.Recipe.FirstFrame = writePicture(t, filepath.Join(t.TempDir(), "first.png"), 64, 32, color.White)
-	u := sitDown(t, 200, 50, options)
+	u := sitDown(t, 100, 30, options)
 	u.write("A fox")
 	u.press("ctrl+n")
 	u.take("4", session.Paused)
 	u.press("f4 enter")
-	u.see(" dB")
+	u.see("quickest")
+	u.press("space")
 
 	for _, step := range []struct{ where, keys string }{
 		{"comparison", ""}, {"difference", "d"}, {"takes", "f3"}, {"hunt", "down down down down down down down down enter"}, {"one take", "g"},
@@ -57,7 +58,7 @@ func TestPicturesStayInTheirPanesAtEverySize(t *testing.T) {
 		u.until("pictures in the "+step.where, func() bool {
 			return peek(u, func(m *model) bool { return m.shelf.loading == 0 && !m.frame.due && len(m.View().Images) > 0 })
 		})
-		for _, size := range []image.Point{{1, 1}, {59, 15}, {60, 16}, {80, 24}, {81, 43}, {149, 30}, {150, 17}, {300, 90}, {200, 50}} {
+		for _, size := range []image.Point{{1, 1}, {59, 15}, {60, 16}, {80, 24}, {81, 43}, {149, 30}, {150, 17}, {200, 50}, {240, 70}} {
 			view := peek(u, func(m *model) tea.View {
 				m.draw(m.canvas.Begin(size))
 				return m.canvas.View()

@@ -170,7 +170,7 @@ func (m *model) askSetting(c control, typed string) tea.Cmd {
 		return m.tune(func(d *desk) error { return c.set(d, text) }), nil
 	})
 	if m.dialog = q; typed != "" {
-		q.field.Insert(typed)
+		q.Insert(typed)
 	}
 	return nil
 }

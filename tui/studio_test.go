@@ -37,6 +37,14 @@ var (
 	small = Options{Order: session.Order{Recipe: session.Recipe{Width: 64, Height: 32, Frames: 22, Seed: 7, Speed: presets.Speed{Steps: 5}}}}
 )
 
+// TestMain hides ffmpeg, which would take longer to start than the tiny model takes for a clip.
+func TestMain(m *testing.M) {
+	if err := os.Setenv("H3_FFMPEG", filepath.Join("no", "ffmpeg")); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
+
 func tiny() (setup session.Setup) {
 	setup.Model.Dir = filepath.Join("..", "testdata", "tiny")
 	return setup
@@ -70,7 +78,7 @@ func (d display) text() string { return ansi.Strip(d.terminal.Render()) }
 
 func (d display) until(what string, holds func() bool) {
 	d.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(25 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			d.Fatalf("waited in vain for %s:\n%s", what, d.text())
 		}
@@ -117,7 +125,7 @@ func sitDownAt(t *testing.T, s *session.Local, width, height int, options Option
 
 	var wires sync.WaitGroup
 	wires.Go(func() {
-		for ; ctx.Err() == nil; time.Sleep(2 * time.Millisecond) {
+		for ; ctx.Err() == nil; time.Sleep(5 * time.Millisecond) {
 			output, _ := io.ReadAll(u.program.Output())
 			_, _ = u.terminal.Write(bytes.ReplaceAll(output, []byte("\n"), []byte("\r\n"))) // as a terminal that is not raw does
 		}

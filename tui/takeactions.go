@@ -49,7 +49,7 @@ func (m *model) takeActions() []action {
 				return m.tell(func() error { return s.Annotate(ctx, id, note) }), nil
 			})
 		})),
-		act("i", when(len(take.Warnings) > 0 || take.Error != "", "details"), "Show the take's receipt and prompt", do(func() { m.dialog = receiptPage(m.theme, take) })),
+		act("i", when(len(take.Warnings) > 0 || take.Error != "", "details"), "Show the take's receipt, file and prompt", func() tea.Cmd { return m.showReceipt(take) }),
 		act("d", "", "Show how the next take differs from this one", do(func() { m.dialog = diffPage(m.theme, take, &m.desk) })),
 		act("delete", "", "Delete the take", do(func() {
 			m.dialog = newMenu("Delete take "+id+"?", "Its clip, its recipe and its copies of the inputs go for good.",
@@ -68,7 +68,7 @@ func (m *model) playbackActions() []action {
 			m.speaker.stop()
 			h.toggle()
 			return nil
-		}).only(h.frames > 0),
+		}).only(h.frames > 0 && !m.viewer.loupe.on),
 		seek("left h", "", "", h.frame-1),
 		seek("right l", "scrub", "Scrub a frame at a time", h.frame+1).shownAs("←→"),
 		seek("[", "", "Go back half a second", h.frame-session.FPS/2),
@@ -145,6 +145,18 @@ func (m *model) historyActions() []action {
 		act("esc", "all takes", "", func() tea.Cmd { return filter(session.Filter{}) }).only(now != session.Filter{}),
 		act("enter", "", "", do(func() { m.goTo(inViewer) })),
 	)
+}
+
+func (m *model) showReceipt(take session.Take) tea.Cmd {
+	return later(func() (string, error) {
+		if take.Status != session.Done {
+			return "", nil
+		}
+		return m.session.ClipFile(m.ctx, take.ID)
+	}, func(file string) tea.Cmd {
+		m.dialog = receiptPage(m.theme, take, file)
+		return nil
+	})
 }
 
 // offerFinal says what a take made with exact settings would have in common with a quick one.

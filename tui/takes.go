@@ -155,14 +155,18 @@ func (t *takesPane) draw(p pen, box image.Rectangle) {
 		drawTake(p, row, t.takes[i])
 	}
 	p.scrollHints(inside, &t.list, len(t.takes), height)
+	active, seconds := t.backlog()
+	p.footnote(box, p.soft.of(when(active > 1, fmt.Sprintf("%d in the queue · %s", active, roughly(seconds)))))
+}
 
-	waiting, seconds := 0, 0.0
+// backlog counts the takes that are running or waiting, and their seconds of work.
+func (t *takesPane) backlog() (active int, seconds float64) {
 	for _, take := range t.takes {
 		if take.Status.Active() {
-			waiting, seconds = waiting+1, seconds+take.SecondsLeft
+			active, seconds = active+1, seconds+take.SecondsLeft
 		}
 	}
-	p.footnote(box, p.soft.of(when(waiting > 1, fmt.Sprintf("%d in the queue · %s", waiting, roughly(seconds)))))
+	return active, seconds
 }
 
 func drawTake(p pen, row image.Rectangle, take session.Take) {

@@ -30,11 +30,16 @@ func (m *model) promptActions() []action {
 	}
 }
 
-func (m *model) composeActions() []action {
+func (m *model) draftActions() []action {
 	steps := m.desk.draftSteps()
 	return []action{
 		act("ctrl+d", "draft", fmt.Sprintf("Draft: start a take and pause it after %s", count(steps, "step")), func() tea.Cmd { return m.start(steps, 1) }),
 		act("ctrl+n", "seed hunt", fmt.Sprintf("Seed hunt: draft %d seeds, to choose among", m.desk.huntSeeds()), func() tea.Cmd { return m.start(steps, m.desk.huntSeeds()) }),
+	}
+}
+
+func (m *model) composeActions() []action {
+	return []action{
 		act("ctrl+o", "open", "Pick a frame, a reference, or a clip to reopen", func() tea.Cmd { return m.browse("Open", m.offerUses) }),
 		act("ctrl+s", "structure", "Wrap the prompt in H3's structure", m.wrap),
 		act("ctrl+t", "templates", "Put in a template", do(m.offerTemplates)),
