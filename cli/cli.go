@@ -38,6 +38,7 @@ type commands struct {
 	Pull     pullCommand     `cmd:"" help:"Download the model, in a size that suits this machine."`
 	Doctor   doctorCommand   `cmd:"" help:"Check the device, its libraries, the weights and ffmpeg."`
 	Bench    benchCommand    `cmd:"" help:"Time the device at the released model's size, on random weights."`
+	Serve    serveCommand    `cmd:"" help:"Answer /v1/videos, and studios on other machines."`
 
 	Version kong.VersionFlag `help:"Print the version."`
 }
@@ -45,6 +46,7 @@ type commands struct {
 const description = `Make videos with sound from MiniMax-H3, in the terminal.
 
   h3studio                                   open the studio
+  h3studio --remote URL                      open it on the engine of an 'h3studio serve'
   h3studio -p "A red orb bounces at sunset"  make outputs/h3.mp4`
 
 // A console is one invocation's surroundings.

@@ -16,10 +16,14 @@ import (
 
 // The studio takes generate's flags, since h3.c is one program for both.
 type studioCommand struct {
-	Flags generateCommand `embed:""`
+	Flags  generateCommand `embed:""`
+	Server remoteFlags     `embed:"" group:"A remote engine"`
 }
 
 func (s *studioCommand) Run(c *console) error {
+	if c.given.has("remote") {
+		return s.openRemote(c)
+	}
 	flags := &s.Flags
 	interactive := c.interactive()
 	scripted := !interactive || c.given.has("output", "frames-dir", "wav", "preview")
@@ -30,7 +34,7 @@ func (s *studioCommand) Run(c *console) error {
 		return err
 	}
 	if len(flags.Stray) > 0 {
-		commands := strings.Fields("studio generate resume takes compare pull doctor bench")
+		commands := strings.Fields("studio generate resume takes compare pull doctor bench serve")
 		return usageError{fmt.Errorf("there is no command %q%s; a prompt goes after -p", flags.Stray[0], spelling.Hint(flags.Stray[0], commands))}
 	}
 	if !interactive {
@@ -63,20 +67,25 @@ func (s *studioCommand) open(c *console) error {
 		return err
 	}
 	defer c.close(local)
-	order, err := s.Flags.order(c, local, session.Order{})
+	err = s.show(c, local, settings)
+	if queued, _ := local.Queued(c.ctx); len(queued) > 0 {
+		c.say("stopping within one step; the queue of %d goes on when the studio next opens", len(queued))
+	}
+	return err
+}
+
+// show runs the studio on a session.
+func (s *studioCommand) show(c *console, opened session.Session, settings settings) error {
+	order, err := s.Flags.order(c, opened, session.Order{})
 	if err != nil {
 		return err
 	}
 	composed := slices.ContainsFunc(c.given, func(f *kong.Flag) bool {
 		return f.Group != nil && (f.Group.Key == "The clip" || f.Group.Key == "Speed") || f.Name == "pause-after"
 	})
-	err = tui.Run(c.ctx, local, tui.Options{
+	return tui.Run(c.ctx, opened, tui.Options{
 		Order: order, Restore: !composed, RandomSeed: !c.given.has("seed", "recipe"), ImageProtocol: s.Flags.Output.protocol(settings),
 	})
-	if queued, _ := local.Queued(c.ctx); len(queued) > 0 {
-		c.say("stopping within one step; the queue of %d goes on when the studio next opens", len(queued))
-	}
-	return err
 }
 
 func (f *outputFlags) protocol(settings settings) string {

@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/h3studio/h3studio/server"
+)
+
+// remoteFlags put the studio's engine on a server.
+type remoteFlags struct {
+	Remote string `placeholder:"URL" help:"Run the takes on the 'h3studio serve' at this URL."`
+	APIKey string `name:"api-key" env:"H3STUDIO_API_KEY" placeholder:"KEY" help:"That server's key."`
+}
+
+// checkRemote refuses what would otherwise be done on this machine, or not at all.
+func (s *studioCommand) checkRemote(c *console) error {
+	for _, flag := range c.given {
+		if flag.Group != nil && flag.Group.Key == "Model and device" {
+			return usageError{fmt.Errorf("with --remote the server chooses the model and the device: give --%s to `h3studio serve`", flag.Name)}
+		}
+	}
+	if !c.interactive() || c.given.has("prompt", "info", "dry-run", "save-inputs", "json", "output", "frames-dir", "wav", "preview", "no-audio", "profile") {
+		return usageError{errors.New("--remote opens the studio, which needs a terminal and takes neither -p nor output flags: a script can post to the server's /v1/videos")}
+	}
+	if len(s.Flags.Stray) > 0 {
+		return usageError{fmt.Errorf("%q belongs to no flag", s.Flags.Stray[0])}
+	}
+	return s.Flags.check(c.given)
+}
+
+func (s *studioCommand) openRemote(c *console) error {
+	if err := s.checkRemote(c); err != nil {
+		return err
+	}
+	settings, err := readSettings()
+	if err != nil {
+		return err
+	}
+	remote, err := server.Connect(c.ctx, s.Server.Remote, s.Server.APIKey, settings.home)
+	if err != nil {
+		return err
+	}
+	defer c.close(remote)
+	return s.show(c, remote, settings)
+}

@@ -1,0 +1,140 @@
+// Package bundle carries one input, which is a file or a folder of pictures, as a tar stream. The
+// stream depends on names and contents alone, so its hash names the input.
+package bundle
+
+import (
+	"archive/tar"
+	"errors"
+	"fmt"
+	"image"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	_ "github.com/h3studio/h3studio/engine/media" // registers the picture formats
+)
+
+// mostFiles is five minutes of frames.
+const mostFiles = 7200
+
+// Members lists a file, or else the files of a folder that are not hidden.
+func Members(input string) ([]string, error) {
+	if info, err := os.Stat(input); err != nil || !info.IsDir() {
+		return []string{input}, err
+	}
+	entries, err := os.ReadDir(input)
+	var files []string
+	for _, entry := range entries {
+		if !entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") {
+			files = append(files, filepath.Join(input, entry.Name()))
+		}
+	}
+	return files, err
+}
+
+// IsPicture reports whether a file starts as a picture does, damaged or not. The engine reads those itself.
+func IsPicture(name string) bool {
+	file, _, err := open(name)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }()
+	_, _, err = image.DecodeConfig(file)
+	return !errors.Is(err, image.ErrFormat)
+}
+
+func open(name string) (*os.File, int64, error) {
+	info, err := os.Stat(name) // before Open, which would block on a named pipe
+	if err != nil {
+		return nil, 0, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, 0, fmt.Errorf("%s is not a plain file: save its content to one first", name)
+	}
+	file, err := os.Open(name)
+	return file, info.Size(), err
+}
+
+// Pack writes an input to w. Of a folder, only the files that keep accepts go.
+func Pack(w io.Writer, input string, keep func(file string) bool) error {
+	files, err := Members(input)
+	if err != nil {
+		return err
+	}
+	archive := tar.NewWriter(w)
+	for _, file := range files {
+		name := filepath.Base(input)
+		if file != input {
+			if name = path.Join(name, filepath.Base(file)); !keep(file) {
+				continue
+			}
+		}
+		if err := add(archive, file, name); err != nil {
+			return err
+		}
+	}
+	return archive.Close()
+}
+
+func add(archive *tar.Writer, source, name string) error {
+	file, size, err := open(source)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	if err := archive.WriteHeader(&tar.Header{Name: strings.ToValidUTF8(name, "_"), Size: size, Mode: 0o644}); err != nil {
+		return err
+	}
+	_, err = io.CopyN(archive, file, size)
+	return err
+}
+
+// Unpack writes the input that r carries into dir, and returns its name there. It writes at most
+// limit bytes, which a sparse file could pass in a short stream.
+func Unpack(r io.Reader, dir string, limit int64) (input string, err error) {
+	archive := tar.NewReader(r)
+	for count := 0; ; count++ {
+		header, err := archive.Next()
+		switch {
+		case errors.Is(err, io.EOF) && count == 0:
+			return "", errors.New("the folder holds no pictures: name its frames 0000.png, 0001.png and so on")
+		case errors.Is(err, io.EOF):
+			return input, nil
+		case err != nil:
+			return "", err
+		}
+		top, member, _ := strings.Cut(header.Name, "/")
+		switch limit -= header.Size; {
+		case header.Typeflag != tar.TypeReg, !plain(top), member != "" && !plain(member), count > 0 && top != input:
+			return "", fmt.Errorf("%q has no place in a bundle, which is one file or one folder of files", header.Name)
+		case count == mostFiles || limit < 0:
+			return "", fmt.Errorf("%s is too large, or has more than %d files: trim it", top, mostFiles)
+		}
+		if err := Save(archive, filepath.Join(dir, top, member)); err != nil {
+			return "", err
+		}
+		input = top
+	}
+}
+
+func plain(name string) bool {
+	return filepath.IsLocal(name) && name != "." && !strings.Contains(name, "/")
+}
+
+// Save writes r to a new file, creating its folder.
+func Save(r io.Reader, name string) error {
+	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, r)
+	if err = errors.Join(err, file.Close()); err != nil {
+		_ = os.Remove(name) // the first error is the one that matters
+	}
+	return err
+}

@@ -1,0 +1,133 @@
+// Package intake stands between requests and the session. It decides which files a recipe may name,
+// screens them before the engine sees them, and keeps the queue and the disk within their limits.
+package intake
+
+import (
+	"context"
+	"io/fs"
+	"net/http"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/h3studio/h3studio/server/internal/reply"
+	"github.com/h3studio/h3studio/session"
+)
+
+// The limits on a request's body, in bytes.
+const (
+	LargestUpload = 512 << 20
+	// LargestJSON has room for a picture as a data URL.
+	LargestJSON = 32 << 20
+)
+
+// Limits are those that the operator chooses.
+type Limits struct {
+	// Queue is the most takes that may run or wait, and Disk the most bytes that may be kept.
+	Queue int   `json:"queue"`
+	Disk  int64 `json:"disk_bytes"`
+}
+
+// An Intake guards one session.
+type Intake struct {
+	session session.Session
+	limits  Limits
+	// data holds the takes, uploads lies within it, and shared is the folder that requests may name.
+	data, uploads, shared string
+
+	mu       sync.Mutex
+	reserved Limits
+}
+
+// New guards a session whose home's data folder is data. Shared may be empty.
+func New(s session.Session, data, shared string, limits Limits) (*Intake, error) {
+	data, err := filepath.Abs(data)
+	if err != nil {
+		return nil, err
+	}
+	if shared != "" {
+		if shared, err = filepath.Abs(shared); err != nil {
+			return nil, err
+		}
+	}
+	in := &Intake{session: s, limits: limits, data: data, shared: shared}
+	in.uploads = in.Folder("uploads")
+	return in, os.MkdirAll(in.uploads, 0o755)
+}
+
+// Folder returns a folder of the server's own, whose contents count towards the disk limit.
+func (in *Intake) Folder(name string) string { return filepath.Join(in.data, "server", name) }
+
+// Limits returns what New was given.
+func (in *Intake) Limits() Limits { return in.limits }
+
+// Reserve holds room for so many more takes and bytes, or refuses. The caller releases it once they
+// are in the queue and on the disk, where they count by themselves.
+func (in *Intake) Reserve(ctx context.Context, takes int, bytes int64) (release func(), err error) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if err := in.checkQueue(ctx, takes); err != nil {
+		return nil, err
+	}
+	if err := in.checkDisk(ctx, bytes); err != nil {
+		return nil, err
+	}
+	in.reserved.Queue += takes
+	in.reserved.Disk += bytes
+	return func() {
+		in.mu.Lock()
+		defer in.mu.Unlock()
+		in.reserved.Queue -= takes
+		in.reserved.Disk -= bytes
+	}, nil
+}
+
+// ReserveBody limits a request's body, and is Reserve for as much as it may hold.
+func (in *Intake) ReserveBody(w http.ResponseWriter, r *http.Request, takes int, limit int64) (release func(), err error) {
+	if err := reply.Limit(w, r, limit); err != nil {
+		return nil, err
+	}
+	if r.ContentLength >= 0 {
+		limit = r.ContentLength
+	}
+	return in.Reserve(r.Context(), takes, limit)
+}
+
+func (in *Intake) checkQueue(ctx context.Context, takes int) error {
+	queued, err := in.session.Queued(ctx)
+	if held := len(queued) + in.reserved.Queue; err == nil && takes > 0 && takes > in.limits.Queue-held {
+		return reply.Refuse(http.StatusServiceUnavailable, "video_queue_full",
+			"the queue has %d of its %d places taken, which leaves too few: try again later, or start the server with a higher --max-queue", held, in.limits.Queue)
+	}
+	return err
+}
+
+func (in *Intake) checkDisk(ctx context.Context, bytes int64) error {
+	in.dropStaleUploads()
+	used := in.DiskUsed() + in.reserved.Disk
+	if used+bytes > in.limits.Disk {
+		return reply.Refuse(http.StatusInsufficientStorage, "storage_full", "the server keeps %s of its %s, which leaves too little: delete some videos, or start it with a higher --max-disk",
+			humanize.IBytes(uint64(used)), humanize.IBytes(uint64(in.limits.Disk)))
+	}
+	cache, err := in.session.Cache(ctx)
+	if err == nil && used+bytes+cache.Bytes > in.limits.Disk {
+		return in.session.ClearCache(ctx) // unlike a take, an encoding can be made again
+	}
+	return err
+}
+
+// DiskUsed returns the bytes of takes, comparisons and uploads.
+func (in *Intake) DiskUsed() (bytes int64) {
+	for _, name := range []string{"takes", "comparisons", "server"} {
+		// Files come and go during the walk, so those that cannot be seen count for nothing.
+		_ = filepath.Walk(filepath.Join(in.data, name)+"/", func(_ string, file fs.FileInfo, err error) error {
+			if err == nil && !file.IsDir() {
+				bytes += file.Size()
+			}
+			return nil
+		})
+	}
+	return bytes
+}

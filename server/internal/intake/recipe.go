@@ -1,0 +1,134 @@
+package intake
+
+import (
+	"cmp"
+	"context"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/h3studio/h3studio/server/internal/reply"
+	"github.com/h3studio/h3studio/session"
+)
+
+// These bound the work and the memory of a recipe that the engine would accept.
+const (
+	longestPrompt = 100_000 // bytes
+	// mostInputs is well over what the engine takes, but stops a request from having thousands screened.
+	mostInputs = 64
+	// A reference is enlarged no further than the released model's own settings do.
+	longestReferenceEdge = 2048
+	mostReferencePixels  = 768 * 1344
+)
+
+// Resolve returns a client's recipe with paths that the session may open: uploads, and files in the
+// shared folder. It refuses any other.
+func (in *Intake) Resolve(ctx context.Context, recipe session.Recipe) (session.Recipe, error) {
+	err := CheckPrompt(recipe.Prompt)
+	if recipe.ReferenceImageShortEdge > longestReferenceEdge || recipe.CanvasMaxPixels > mostReferencePixels {
+		err = reply.Invalid("recipe", "this server takes a reference_image_short_edge up to %d and canvas_max_pixels up to %d", longestReferenceEdge, mostReferencePixels)
+	}
+	count := len(recipe.LoRAs)
+	recipe.WithPaths(func(string) string { count++; return "" })
+	if count > mostInputs {
+		err = reply.Invalid("recipe", "the recipe names %d files, and this server takes %d: remove some", count, mostInputs)
+	}
+	through := func(admit func(string) (string, error)) func(string) string {
+		return func(path string) string {
+			if err == nil {
+				path, err = admit(path)
+			}
+			return path
+		}
+	}
+	recipe = recipe.WithPaths(through(func(path string) (string, error) { return in.Admit(ctx, path) }))
+	recipe = withWeights(recipe, through(in.confine))
+	return recipe, err
+}
+
+// withWeights is to a recipe's weights what WithPaths is to its inputs.
+func withWeights(recipe session.Recipe, rename func(path string) string) session.Recipe {
+	recipe.LoRAs = slices.Clone(recipe.LoRAs)
+	for i := range recipe.LoRAs {
+		recipe.LoRAs[i].Path = rename(recipe.LoRAs[i].Path)
+	}
+	if recipe.VDN != "" {
+		recipe.VDN = rename(recipe.VDN)
+	}
+	return recipe
+}
+
+// CheckPrompt refuses a prompt that is too long to be worth reading.
+func CheckPrompt(prompt string) error {
+	if len(prompt) > longestPrompt {
+		return reply.Invalid("prompt", "the prompt has %d bytes, and this server takes %d: shorten it", len(prompt), longestPrompt)
+	}
+	return nil
+}
+
+// WithSharedWeights names by its file name each of a studio's weights that is not in the shared
+// folder. Weights are too large to send, so the operator keeps copies there.
+func (in *Intake) WithSharedWeights(recipe session.Recipe) session.Recipe {
+	return withWeights(recipe, func(path string) string {
+		if _, err := in.confine(path); err != nil {
+			return filepath.Base(path)
+		}
+		return path
+	})
+}
+
+// Admit is Resolve for one input.
+func (in *Intake) Admit(ctx context.Context, path string) (string, error) {
+	if in.isUpload(path) {
+		return path, nil
+	}
+	path, err := in.confine(path)
+	if err != nil {
+		return "", err
+	}
+	return path, reply.Blame(screen(ctx, path))
+}
+
+// confine returns the full path of something in the shared folder. Its refusal is the same whether
+// or not the path exists, so that it tells nothing of the rest of the disk.
+func (in *Intake) confine(name string) (string, error) {
+	path := name
+	if scheme, _, isURL := strings.Cut(name, "://"); isURL {
+		parsed, err := url.Parse(name)
+		if err != nil || !strings.EqualFold(scheme, "file") || cmp.Or(parsed.Host, "localhost") != "localhost" {
+			return "", reply.Refuse(http.StatusBadRequest, "url_not_fetched", "this server fetches no URLs, such as %.100q: upload the file, or send it as a data URL", name)
+		}
+		path = parsed.Path
+	}
+	if in.shared == "" {
+		return "", reply.Refuse(http.StatusForbidden, "file_not_allowed", "this server opens none of its own files, such as %.200q: upload an input, or start the server with --files DIR and put the file there", name)
+	}
+	if path = filepath.Clean(path); !filepath.IsAbs(path) {
+		path = filepath.Join(in.shared, path)
+	}
+	if !in.shares(path) {
+		return "", reply.Refuse(http.StatusForbidden, "file_not_allowed", "%.200q is not in the server's --files folder, or links out of it: upload an input, or put the file there", name)
+	}
+	return path, nil
+}
+
+// shares reports whether path, and all that is under it, really lies in the shared folder.
+func (in *Intake) shares(path string) bool {
+	root, err := filepath.EvalSymlinks(in.shared)
+	if err != nil {
+		return false
+	}
+	if path, err = filepath.EvalSymlinks(path); err != nil {
+		return false
+	}
+	return filepath.WalkDir(path, func(path string, _ fs.DirEntry, err error) error {
+		target, linkErr := filepath.EvalSymlinks(path)
+		if relative, _ := filepath.Rel(root, target); !filepath.IsLocal(relative) {
+			return fs.ErrPermission
+		}
+		return cmp.Or(err, linkErr)
+	}) == nil
+}

@@ -1,0 +1,136 @@
+package intake
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/h3studio/h3studio/server/internal/bundle"
+	"github.com/h3studio/h3studio/server/internal/reply"
+)
+
+// An upload lies at uploads/KEY/NAME. A studio's are keyed by their hash, so that each is sent once.
+// The others have a random key, and go when their request ends: a take keeps its own copies.
+
+// uploadLife is how long an upload that no recipe has named is kept.
+const uploadLife = 24 * time.Hour
+
+// A Batch is the uploads of one request.
+type Batch struct {
+	*Intake
+	folders []string
+}
+
+// NewBatch returns an empty batch, which the caller must Discard.
+func (in *Intake) NewBatch() *Batch { return &Batch{Intake: in} }
+
+// Path returns where the batch would keep a new file of about that name.
+func (b *Batch) Path(name string) string {
+	const longest = 200
+	if name = strings.ToValidUTF8(filepath.Base(name), "_"); !filepath.IsLocal(name) || name == "." || len(name) > longest {
+		name = "upload"
+	}
+	folder := filepath.Join(b.uploads, rand.Text())
+	b.folders = append(b.folders, folder)
+	return filepath.Join(folder, name)
+}
+
+// Add saves and screens a file, and returns the path by which a recipe may name it.
+func (b *Batch) Add(ctx context.Context, name string, content io.Reader) (string, error) {
+	path := b.Path(name)
+	if err := bundle.Save(content, path); err != nil {
+		return "", reply.Blame(err)
+	}
+	if err := screen(ctx, path); err != nil {
+		b.Discard() // at once, since whatever lies among the uploads is taken to be screened
+		return "", b.Blame(err)
+	}
+	return path, nil
+}
+
+// Len counts the batch's files.
+func (b *Batch) Len() int { return len(b.folders) }
+
+// Discard removes the batch's files.
+func (b *Batch) Discard() {
+	for _, folder := range b.folders {
+		_ = os.RemoveAll(folder) // what stays goes once it is stale
+	}
+}
+
+// Keep unpacks and screens a bundle of that length, or of an unknown one if it is negative. It returns
+// the path by which a recipe may name it.
+func (in *Intake) Keep(ctx context.Context, packed io.Reader, length int64) (string, error) {
+	if length < 0 {
+		length = LargestUpload
+	}
+	batch, hash := in.NewBatch(), sha256.New()
+	defer batch.Discard()
+	scratch := filepath.Dir(batch.Path(""))
+	name, err := bundle.Unpack(io.TeeReader(packed, hash), scratch, length)
+	if err == nil {
+		err = screen(ctx, filepath.Join(scratch, name))
+	}
+	if err != nil {
+		return "", in.Blame(err)
+	}
+	digest := hex.EncodeToString(hash.Sum(nil))
+	if err := os.Rename(scratch, filepath.Join(in.uploads, digest)); err != nil && in.Find(digest) == "" {
+		return "", err
+	}
+	return in.Find(digest), nil
+}
+
+// Find returns the path of the bundle that has this SHA-256, or "" if it is not here.
+func (in *Intake) Find(digest string) string {
+	if sum, err := hex.DecodeString(digest); err != nil || len(sum) != sha256.Size {
+		return ""
+	}
+	folder := filepath.Join(in.uploads, digest)
+	entries, err := os.ReadDir(folder)
+	if err != nil || len(entries) != 1 {
+		return ""
+	}
+	_ = os.Chtimes(folder, time.Time{}, time.Now()) // at worst it is sent again
+	return filepath.Join(folder, entries[0].Name())
+}
+
+func (in *Intake) isUpload(path string) bool {
+	return path == filepath.Clean(path) && filepath.Dir(filepath.Dir(path)) == in.uploads
+}
+
+func (in *Intake) dropStaleUploads() {
+	entries, _ := os.ReadDir(in.uploads)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > uploadLife {
+			_ = os.RemoveAll(filepath.Join(in.uploads, entry.Name())) // it is tried again next time
+		}
+	}
+}
+
+var uploadKey = regexp.MustCompile(`^/\w+/`)
+
+// Retold returns a message in which uploads go by the names that their sender gave them.
+func (in *Intake) Retold(message string) string {
+	pieces := strings.Split(message, in.uploads)
+	for i := 1; i < len(pieces); i++ {
+		pieces[i] = uploadKey.ReplaceAllString(pieces[i], "")
+	}
+	return strings.Join(pieces, "")
+}
+
+// Blame is reply.Blame with the message retold.
+func (in *Intake) Blame(err error) error {
+	err = reply.Blame(err)
+	if refusal, ok := err.(*reply.Error); ok { //nolint:errorlint // Blame does not wrap
+		refusal.Message = in.Retold(refusal.Message)
+	}
+	return err
+}

@@ -1,0 +1,146 @@
+package remote
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/h3studio/h3studio/engine"
+	"github.com/h3studio/h3studio/internal/disk"
+	"github.com/h3studio/h3studio/server/internal/bundle"
+	"github.com/h3studio/h3studio/session"
+)
+
+// copyLife is how long the cache keeps what was fetched of a take.
+const copyLife = 30 * 24 * time.Hour
+
+// copyPath returns a path in the cache of this server's takes. Whatever the server sends, it stays in there.
+func (c *Client) copyPath(parts ...string) string {
+	return filepath.Join(c.home.Cache, c.name, filepath.Clean("/"+filepath.Join(parts...)))
+}
+
+func (c *Client) dropStaleCopies() {
+	entries, _ := os.ReadDir(c.copyPath())
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > copyLife {
+			_ = os.RemoveAll(c.copyPath(entry.Name())) // it is tried again next time
+		}
+	}
+}
+
+// SoundFile implements Session.
+func (c *Client) SoundFile(ctx context.Context, id string) (string, error) {
+	return c.fetch(ctx, id, "sound", ".wav")
+}
+
+// ClipFile implements Session.
+func (c *Client) ClipFile(ctx context.Context, id string) (string, error) {
+	return c.fetch(ctx, id, "clip", ".mp4")
+}
+
+// fetch copies one of a take's files into the cache. A finished take's is fetched only once.
+func (c *Client) fetch(ctx context.Context, id, what, extension string) (string, error) {
+	take, err := c.Take(ctx, id)
+	if err != nil {
+		return "", err
+	}
+	path := c.copyPath(take.ID, "preview"+extension)
+	if take.Status == session.Done {
+		path = c.copyPath(take.ID, fmt.Sprintf("%s-%.12s%s", what, take.Receipt.ClipSHA256, extension))
+		if _, err := os.Stat(path); err == nil {
+			return path, nil
+		}
+	}
+	return path, c.exchange(ctx, http.MethodGet, "takes/"+url.PathEscape(take.ID)+"/"+what, nil, 0, func(body io.Reader) error {
+		return disk.Write(path, func(w io.Writer) error {
+			_, err := io.Copy(w, body)
+			return err
+		})
+	})
+}
+
+// Export implements Session.
+func (c *Client) Export(ctx context.Context, id, path string) (string, error) {
+	take, err := c.Take(ctx, id)
+	if err != nil {
+		return "", err
+	}
+	if take.Status != session.Done {
+		return "", fmt.Errorf("take %s is %s, so it cannot be exported yet", take.ID, take.Status)
+	}
+	clip, err := c.ClipFile(ctx, id)
+	if err != nil {
+		return "", err
+	}
+	if info, err := os.Stat(path); path == "" || strings.HasSuffix(path, "/") || err == nil && info.IsDir() {
+		path = filepath.Join(path, "h3-"+filepath.Base(take.ID)+".mp4")
+	}
+	source, err := os.Open(clip)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = source.Close() }()
+	extension := filepath.Ext(path)
+	stem := strings.TrimSuffix(path, extension)
+	for number := 2; ; number++ {
+		if err := bundle.Save(source, path); !errors.Is(err, fs.ErrExist) {
+			return path, err
+		}
+		path = fmt.Sprintf("%s-%d%s", stem, number, extension)
+	}
+}
+
+// ExportComparison implements Session.
+func (c *Client) ExportComparison(ctx context.Context, id, dir string) (paths []string, err error) {
+	err = c.fetchBundle(ctx, "comparisons/"+url.PathEscape(id)+"/export", filepath.Clean(dir), func(unpacked string) error {
+		files, err := bundle.Members(unpacked)
+		for _, file := range slices.Backward(files) { // the table first, as a local session lists them
+			path := filepath.Join(dir, filepath.Base(file))
+			paths, err = append(paths, path), errors.Join(err, os.Rename(file, path))
+		}
+		return err
+	})
+	return paths, err
+}
+
+// Reopen implements Session.
+func (c *Client) Reopen(ctx context.Context, path string) (session.Recipe, error) {
+	recipe, err := engine.ReadRecipe(path)
+	if err != nil || len(inputsOf(recipe)) == 0 {
+		return recipe, err
+	}
+	sum, err := hashFile(path)
+	if err != nil {
+		return recipe, err
+	}
+	takes, err := c.Takes(ctx, session.Filter{})
+	for _, take := range takes {
+		if take.Receipt.ClipSHA256 == sum {
+			_, err := c.outgoing(ctx, take.Recipe) // fills its paths
+			return take.Recipe, err
+		}
+	}
+	return recipe.WithPaths(c.origin), err
+}
+
+func hashFile(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = file.Close() }()
+	hash := sha256.New()
+	_, err = io.Copy(hash, file)
+	return hex.EncodeToString(hash.Sum(nil)), err
+}

@@ -1,0 +1,145 @@
+package remote
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+
+	"github.com/h3studio/h3studio/server/internal/bundle"
+	"github.com/h3studio/h3studio/server/internal/intake"
+	"github.com/h3studio/h3studio/server/internal/reply"
+	"github.com/h3studio/h3studio/session"
+)
+
+// largestCall has room for the longest prompt, however it is escaped.
+const largestCall = 1 << 20
+
+type host struct {
+	session session.Session
+	intake  *intake.Intake
+}
+
+// Host adds the routes that a Client needs to mux.
+func Host(mux *http.ServeMux, s session.Session, in *intake.Intake) {
+	h := &host{s, in}
+	for name, answer := range answers {
+		mux.Handle("POST "+prefix+name, h.answering(answer))
+	}
+	mux.Handle("GET "+prefix+"events", reply.Handler(h.events))
+	mux.Handle("POST "+prefix+"uploads", reply.Handler(h.upload))
+	mux.Handle("GET "+prefix+"takes/{id}/clip", sending(s.ClipFile))
+	mux.Handle("GET "+prefix+"takes/{id}/sound", sending(s.SoundFile))
+	mux.Handle("GET "+prefix+"takes/{id}/inputs/{hash}/{name}", reply.Handler(h.input))
+	mux.Handle("GET "+prefix+"comparisons/{id}/export", reply.Handler(h.exportComparison))
+}
+
+func (h *host) answering(answer func(request) (any, error)) reply.Handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		if err := reply.Limit(w, r, largestCall); err != nil {
+			return err
+		}
+		call, decoder := request{host: h, ctx: r.Context()}, json.NewDecoder(r.Body)
+		decoder.DisallowUnknownFields() // to drop a newer studio's setting would quietly make another clip
+		if err := decoder.Decode(&call.args); err != nil {
+			return reply.Blame(fmt.Errorf("the server cannot read the call (%w): if the studio is newer, update the server", err))
+		}
+		value, err := answer(call)
+		if err != nil {
+			return reply.Blame(err)
+		}
+		return reply.JSON(w, value)
+	}
+}
+
+func (h *host) events(w http.ResponseWriter, r *http.Request) error {
+	events := h.session.Events(r.Context())
+	first, err := request{host: h, ctx: r.Context()}.hello()
+	if err != nil {
+		return err
+	}
+	stream := reply.NewStream(w)
+	stream.Send("news", news{Greeting: &first})
+	stream.Follow(events, func(event session.Event) {
+		item := news{Event: event}
+		if event.Kind == session.InfoChanged {
+			item.Greeting = &greeting{Protocol: protocol, Info: h.session.Info()}
+		}
+		stream.Send("news", item)
+	})
+	return nil
+}
+
+func (h *host) upload(w http.ResponseWriter, r *http.Request) error {
+	release, err := h.intake.ReserveBody(w, r, 0, intake.LargestUpload)
+	if err != nil {
+		return err
+	}
+	defer release()
+	path, err := h.intake.Keep(r.Context(), r.Body, r.ContentLength)
+	if err != nil {
+		return err
+	}
+	return reply.JSON(w, path)
+}
+
+func sending(file func(ctx context.Context, id string) (string, error)) reply.Handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		path, err := file(r.Context(), r.PathValue("id"))
+		if err != nil {
+			return reply.Blame(err)
+		}
+		http.ServeFile(w, r, path)
+		return nil
+	}
+}
+
+// input sends a take's copy of an input. The request only picks among the paths of its recipe.
+func (h *host) input(w http.ResponseWriter, r *http.Request) error {
+	take, err := h.session.Take(r.Context(), r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	for _, path := range inputsOf(take.Recipe) {
+		if hashAndName(path) == filepath.Join(r.PathValue("hash"), r.PathValue("name")) {
+			return sendBundle(w, path, bundle.IsPicture)
+		}
+	}
+	return reply.Refuse(http.StatusNotFound, "no_such_input", "take %s has no such input", take.ID)
+}
+
+func (h *host) exportComparison(w http.ResponseWriter, r *http.Request) error {
+	batch := h.intake.NewBatch()
+	defer batch.Discard()
+	dir := batch.Path("comparison")
+	if _, err := h.session.ExportComparison(r.Context(), r.PathValue("id"), dir); err != nil {
+		return reply.Blame(err)
+	}
+	return sendBundle(w, dir, func(string) bool { return true })
+}
+
+func sendBundle(w http.ResponseWriter, path string, keep func(string) bool) error {
+	if _, err := os.Stat(path); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/x-tar")
+	if bundle.Pack(w, path, keep) != nil {
+		panic(http.ErrAbortHandler) // it is too late for an error, and a part must not pass for the whole
+	}
+	return nil
+}
+
+func inputsOf(recipe session.Recipe) (paths []string) {
+	recipe.WithPaths(func(path string) string {
+		paths = append(paths, path)
+		return path
+	})
+	return paths
+}
+
+// hashAndName returns the end of the path of a take's input, which names it by its content.
+func hashAndName(path string) string {
+	return filepath.Join(filepath.Base(filepath.Dir(path)), filepath.Base(path))
+}

@@ -1,0 +1,203 @@
+package remote
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"reflect"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/h3studio/h3studio/server/internal/reply"
+	"github.com/h3studio/h3studio/session"
+)
+
+const (
+	longestSilence           = 4 * reply.Heartbeat
+	firstPause, longestPause = 100 * time.Millisecond, 2 * time.Second
+)
+
+var errSilent = errors.New("the server has gone silent")
+
+// A link is what the stream of events has told the client.
+type link struct {
+	mu   sync.Mutex
+	info session.Info
+	// up ends, with the cause, when the stream does.
+	up  context.Context
+	cut context.CancelCauseFunc
+
+	// takes are as last heard of. Only the goroutine that follows the stream uses them.
+	takes map[string]session.Take
+}
+
+func (l *link) alive() context.Context {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.up
+}
+
+// revive reports whether the link was down.
+func (l *link) revive() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	down := l.up == nil || l.up.Err() != nil
+	if down {
+		l.up, l.cut = context.WithCancelCause(context.Background())
+	}
+	return down
+}
+
+// Info implements Session. Its Device also says where that is, and whether the link is down.
+func (c *Client) Info() session.Info {
+	c.link.mu.Lock()
+	defer c.link.mu.Unlock()
+	info := c.link.info
+	info.ConfigDir, info.Notes = c.home.Config, slices.Clone(info.Notes)
+	if c.link.up.Err() != nil {
+		info.Device = "reconnecting to " + c.base.Host
+	} else if info.Device != "" {
+		info.Device += " on " + c.base.Host
+	}
+	return info
+}
+
+// Events implements Session. They outlast a dropped link, and then tell what was missed.
+func (c *Client) Events(ctx context.Context) <-chan session.Event {
+	return c.events.Read(ctx, c.closed)
+}
+
+func (c *Client) publish(event session.Event) {
+	if event.Take.ID != "" {
+		event.Take = c.localTake(event.Take)
+	}
+	c.events.Publish(cmp.Or(event.Take.ID, string(event.Kind)), event)
+}
+
+func (c *Client) note(format string, args ...any) {
+	c.events.Publish("link", session.Event{Kind: session.Noted, Note: fmt.Sprintf(format, args...)})
+}
+
+// follow reads the stream, and opens it again whenever it ends, until ctx does.
+func (c *Client) follow(ctx context.Context) {
+	defer close(c.closed)
+	var refused string
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+		err := c.listen(ctx)
+		wasUp := c.link.alive().Err() == nil
+		if c.link.cut(err); ctx.Err() != nil {
+			return
+		}
+		c.web.CloseIdleConnections()
+		if wasUp {
+			pause, refused = firstPause, ""
+			c.publish(session.Event{Kind: session.InfoChanged})
+			c.note("The link to %s is down. Reconnecting; takes go on while the server runs.", c.base.Host)
+		}
+		if refusal, ok := errors.AsType[*reply.Error](err); ok && refusal.Message != refused {
+			refused = refusal.Message
+			c.note("%v", c.explainGreeting(refusal))
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// listen reads one stream to its end, and returns why it ended.
+func (c *Client) listen(ctx context.Context) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	watchdog := time.AfterFunc(longestSilence, func() { stop(errSilent) })
+	defer watchdog.Stop()
+	err := c.send(ctx, http.MethodGet, "events", nil, 0, func(body io.Reader) error {
+		lines := bufio.NewReader(watched{body, watchdog})
+		for {
+			line, err := lines.ReadBytes('\n')
+			if err != nil {
+				return errors.New("the connection was closed")
+			}
+			if data, isData := bytes.CutPrefix(line, []byte("data: ")); isData {
+				if err := c.hear(data); err != nil {
+					return err
+				}
+			}
+		}
+	})
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		err = failed.Err
+	}
+	return cmp.Or(context.Cause(ctx), err)
+}
+
+// A watched reader winds a watchdog up whenever bytes come.
+type watched struct {
+	io.Reader
+	watchdog *time.Timer
+}
+
+func (w watched) Read(p []byte) (int, error) {
+	defer w.watchdog.Reset(longestSilence)
+	return w.Reader.Read(p)
+}
+
+func (c *Client) hear(data []byte) error {
+	var item news
+	if err := json.Unmarshal(data, &item); err != nil {
+		return err
+	}
+	switch {
+	case item.Kind == session.TakeChanged:
+		c.link.takes[item.Take.ID] = item.Take
+	case item.Kind == session.TakeDeleted:
+		delete(c.link.takes, item.Take.ID)
+	case item.Greeting == nil:
+	case item.Kind == session.InfoChanged:
+		c.setInfo(item.Greeting.Info)
+	default:
+		if err := item.Greeting.check(); err != nil {
+			return &reply.Error{Message: err.Error()}
+		}
+		if c.link.revive() {
+			c.note("The link to %s is back.", c.base.Host)
+		}
+		c.catchUp(*item.Greeting)
+		return nil
+	}
+	c.publish(item.Event)
+	return nil
+}
+
+func (c *Client) setInfo(info session.Info) {
+	c.link.mu.Lock()
+	defer c.link.mu.Unlock()
+	c.link.info = info
+}
+
+// catchUp publishes the events that lead from what was last heard to the state in a greeting.
+func (c *Client) catchUp(now greeting) {
+	c.setInfo(now.Info)
+	before := c.link.takes
+	c.link.takes = map[string]session.Take{}
+	for _, take := range slices.Backward(now.Takes) {
+		if c.link.takes[take.ID] = take; !reflect.DeepEqual(take, before[take.ID]) {
+			c.publish(session.Event{Kind: session.TakeChanged, Take: take})
+		}
+		delete(before, take.ID)
+	}
+	for _, take := range before {
+		c.publish(session.Event{Kind: session.TakeDeleted, Take: take})
+	}
+	c.publish(session.Event{Kind: session.QueueChanged})
+	c.publish(session.Event{Kind: session.InfoChanged})
+}

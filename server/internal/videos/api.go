@@ -1,0 +1,241 @@
+// Package videos serves takes as OpenAI's /v1/videos, with the fields that Splash and SGLang add.
+package videos
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"os"
+	"reflect"
+	"slices"
+	"strconv"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"github.com/h3studio/h3studio/server/internal/intake"
+	"github.com/h3studio/h3studio/server/internal/reply"
+	"github.com/h3studio/h3studio/session"
+)
+
+const usualPage, longestPage = 20, 100
+
+// An API serves one session.
+type API struct {
+	session   session.Session
+	intake    *intake.Intake
+	started   time.Time
+	rendering singleflight.Group
+}
+
+// New adds the routes to mux.
+func New(mux *http.ServeMux, s session.Session, in *intake.Intake) *API {
+	a := &API{session: s, intake: in, started: time.Now()}
+	for pattern, handler := range map[string]reply.Handler{
+		"POST /v1/videos":             a.making(a.create),
+		"POST /v1/videos/{id}/remix":  a.making(a.remix),
+		"POST /v1/videos/extensions":  a.making(a.extend),
+		"GET /v1/videos":              a.list,
+		"GET /v1/videos/{id}":         a.retrieve,
+		"GET /v1/videos/{id}/content": a.content,
+		"GET /v1/videos/{id}/events":  a.events,
+		"DELETE /v1/videos/{id}":      a.delete,
+		"GET /v1/models":              a.models,
+		"GET /v1/models/{id...}":      a.model,
+	} {
+		mux.Handle(pattern, handler)
+	}
+	return a
+}
+
+// making returns the handler of a route that queues a job. A full queue or disk is refused before the body is read.
+func (a *API) making(read func(f *form, id string) (*job, error)) reply.Handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		limit := int64(intake.LargestJSON)
+		if isMultipart(r) {
+			limit = intake.LargestUpload
+		}
+		release, err := a.intake.ReserveBody(w, r, 1, limit)
+		if err != nil {
+			return err
+		}
+		defer release()
+		batch := a.intake.NewBatch()
+		defer batch.Discard()
+		f, err := readForm(r, batch)
+		if err != nil {
+			return err
+		}
+		j, err := read(f, r.PathValue("id"))
+		if err != nil {
+			return err
+		}
+		take, err := a.submit(r.Context(), j)
+		if err != nil {
+			return err
+		}
+		return reply.JSON(w, a.present(r.Context(), a.recordOf(r.Context(), take)))
+	}
+}
+
+func (a *API) submit(ctx context.Context, j *job) (session.Take, error) {
+	if j.Seeds > 1 {
+		release, err := a.intake.Reserve(ctx, j.Seeds-1, 0)
+		if err != nil {
+			return session.Take{}, err
+		}
+		defer release()
+	}
+	takes, err := a.session.Submit(ctx, j.Order)
+	if err != nil {
+		return session.Take{}, a.intake.Blame(err)
+	}
+	for _, sibling := range takes[1:] {
+		j.extras.Siblings = append(j.extras.Siblings, sibling.ID)
+	}
+	if err := a.writeExtras(takes[0], j); err != nil {
+		return session.Take{}, errors.Join(err, a.remove(context.WithoutCancel(ctx), takes))
+	}
+	return takes[0], nil
+}
+
+// remix is the same recipe and seed with another prompt. Its paths are a take's own, and need no guard.
+func (a *API) remix(f *form, id string) (*job, error) {
+	source, err := a.find(f.ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	j := &job{Order: session.Order{Recipe: source.Recipe, Preset: source.Preset}}
+	j.extras = extras{RemixedFrom: source.ID, Variant: source.extras.Variant, Silent: source.extras.Silent}
+	j.Recipe.Prompt = f.text("prompt")
+	j.readSeed(f)
+	return j, cmp.Or(f.finish(), intake.CheckPrompt(j.Recipe.Prompt))
+}
+
+func (a *API) retrieve(w http.ResponseWriter, r *http.Request) error {
+	found, err := a.find(r.Context(), r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	return reply.JSON(w, a.present(r.Context(), found))
+}
+
+type page struct {
+	Object  string  `json:"object"`
+	Data    []video `json:"data"`
+	FirstID *string `json:"first_id"`
+	LastID  *string `json:"last_id"`
+	HasMore bool    `json:"has_more"`
+}
+
+func (a *API) list(w http.ResponseWriter, r *http.Request) error {
+	query := r.URL.Query()
+	limit, err := strconv.Atoi(cmp.Or(query.Get("limit"), strconv.Itoa(usualPage)))
+	if err != nil || limit < 1 || limit > longestPage {
+		return reply.Invalid("limit", "limit must be from 1 to %d", longestPage)
+	}
+	direction, known := map[string]int{"": -1, "desc": -1, "asc": 1}[query.Get("order")]
+	if !known {
+		return reply.Invalid("order", "order must be asc or desc")
+	}
+	after, err := strconv.Atoi(cmp.Or(query.Get("after"), "0"))
+	if err != nil {
+		return reply.Invalid("after", "after must be a video's id")
+	}
+	var filter session.Filter
+	if after == 0 && direction < 0 {
+		filter.Limit = limit + 1
+	}
+	takes, err := a.session.Takes(r.Context(), filter)
+	if err != nil {
+		return err
+	}
+	if direction > 0 {
+		slices.Reverse(takes)
+	}
+	// Ids count up, so a page can follow a video that has since been deleted.
+	takes = slices.DeleteFunc(takes, func(take session.Take) bool {
+		number, _ := strconv.Atoi(take.ID)
+		return after != 0 && cmp.Compare(number, after) != direction
+	})
+	p := page{Object: "list", Data: []video{}, HasMore: len(takes) > limit}
+	for _, take := range takes[:min(limit, len(takes))] {
+		p.Data = append(p.Data, a.present(r.Context(), a.recordOf(r.Context(), take)))
+		p.FirstID, p.LastID = &takes[0].ID, &take.ID
+	}
+	return reply.JSON(w, p)
+}
+
+func (a *API) delete(w http.ResponseWriter, r *http.Request) error {
+	found, err := a.find(r.Context(), r.PathValue("id"))
+	if err == nil {
+		err = a.remove(context.WithoutCancel(r.Context()), found.outputs)
+	}
+	if err != nil {
+		return err
+	}
+	return reply.JSON(w, deletion(found.ID))
+}
+
+func deletion(id string) map[string]any {
+	return map[string]any{"id": id, "object": "video.deleted", "deleted": true}
+}
+
+// remove goes backwards, so that the engine does not start on an output that is about to go.
+func (a *API) remove(ctx context.Context, outputs []session.Take) error {
+	for _, take := range slices.Backward(outputs) {
+		if err := a.session.Delete(ctx, take.ID); err != nil {
+			return err
+		}
+	}
+	return os.RemoveAll(a.path(outputs[0].ID, ""))
+}
+
+// events sends the video whenever it changes, until it is completed, has failed or is deleted.
+func (a *API) events(w http.ResponseWriter, r *http.Request) error {
+	ctx, id := r.Context(), r.PathValue("id")
+	events := a.session.Events(ctx)
+	found, err := a.find(ctx, id)
+	if err != nil {
+		return err
+	}
+	stream := reply.NewStream(w)
+	var last video
+	send := func(v video) {
+		if !reflect.DeepEqual(v, last) {
+			stream.Send("video."+v.Status, v)
+		}
+		if last = v; v.Status == completed || v.Status == failed {
+			stream.End()
+		}
+	}
+	send(a.present(ctx, found))
+	stream.Follow(events, func(event session.Event) {
+		if event.Take.ID != found.ID && !slices.Contains(found.extras.Siblings, event.Take.ID) {
+			return
+		}
+		if now, err := a.find(ctx, id); err == nil {
+			send(a.present(ctx, now))
+		} else if errors.Is(err, session.ErrNoTake) {
+			stream.Send("video.deleted", deletion(found.ID))
+			stream.End()
+		}
+	})
+	return nil
+}
+
+func (a *API) describeModel() map[string]any {
+	return map[string]any{"id": a.session.Info().Model.Name, "object": "model", "created": a.started.Unix(), "owned_by": "h3studio"}
+}
+
+func (a *API) models(w http.ResponseWriter, _ *http.Request) error {
+	return reply.JSON(w, map[string]any{"object": "list", "data": []any{a.describeModel()}})
+}
+
+func (a *API) model(w http.ResponseWriter, r *http.Request) error {
+	if name := r.PathValue("id"); !a.serves(name) {
+		return a.noSuchModel(name)
+	}
+	return reply.JSON(w, a.describeModel())
+}

@@ -1,0 +1,89 @@
+package videos
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/h3studio/h3studio/internal/disk"
+	"github.com/h3studio/h3studio/session"
+)
+
+// The files of a video's folder. Most videos are plain takes, and have none.
+const (
+	extrasFile   = "video.json"
+	leadFile     = "lead"
+	renderedFile = "rendered-%s.mp4"
+)
+
+const extrasVersion = 1
+
+// extras are what a video has that a take does not.
+type extras struct {
+	Version int `json:"version"`
+	// Created is the take's. It tells a later take of the same number, in a history that was wiped.
+	Created     time.Time `json:"created"`
+	RemixedFrom string    `json:"remixed_from,omitempty"`
+	Variant     string    `json:"variant,omitempty"`
+	Silent      bool      `json:"silent,omitempty"`
+	// Siblings are the takes of the second and later outputs.
+	Siblings []string `json:"siblings,omitempty"`
+	// LeadFrames of the lead file come before an extension's own.
+	LeadFrames int      `json:"lead_frames,omitempty"`
+	Warnings   []string `json:"warnings,omitempty"`
+}
+
+func (e extras) empty() bool {
+	return e.RemixedFrom == "" && e.Variant == "" && !e.Silent && e.LeadFrames+len(e.Siblings)+len(e.Warnings) == 0
+}
+
+func (a *API) path(id, name string) string { return filepath.Join(a.intake.Folder("videos"), id, name) }
+
+func (a *API) readExtras(take session.Take) (e extras, err error) {
+	text, err := os.ReadFile(a.path(take.ID, extrasFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return e, nil
+	} else if err == nil {
+		err = json.Unmarshal(text, &e)
+	}
+	switch {
+	case err != nil:
+		return extras{}, fmt.Errorf("%s of video %s cannot be read: %w", extrasFile, take.ID, err)
+	case e.Version > extrasVersion:
+		return extras{}, fmt.Errorf("video %s has format version %d, and this h3studio reads up to %d: update h3studio", take.ID, e.Version, extrasVersion)
+	case !e.Created.Equal(take.Created):
+		return extras{}, nil
+	}
+	return e, nil
+}
+
+func (a *API) writeExtras(take session.Take, j *job) error {
+	e := j.extras
+	if e.Warnings = j.warnings; e.empty() {
+		return nil
+	}
+	e.Version, e.Created = extrasVersion, take.Created
+	text, err := json.MarshalIndent(e, "", "  ")
+	if err == nil {
+		err = disk.WriteFile(a.path(take.ID, extrasFile), text)
+	}
+	if err == nil && j.lead != "" {
+		err = os.Rename(j.lead, a.path(take.ID, leadFile))
+	}
+	return err
+}
+
+// Sweep removes what is kept for videos whose takes were deleted by other means.
+func (a *API) Sweep(ctx context.Context) {
+	entries, _ := os.ReadDir(a.intake.Folder("videos"))
+	for _, entry := range entries {
+		if _, err := a.session.Take(ctx, entry.Name()); errors.Is(err, session.ErrNoTake) {
+			_ = os.RemoveAll(a.path(entry.Name(), "")) // it is tried again next time
+		}
+	}
+}
