@@ -51,10 +51,13 @@ func (d *doctorCommand) Run(c *console) error {
 	}
 	setup := d.Setup.over(settings.setup(), c.given)
 	if device := check.device(setup, settings.home); device != nil {
-		check.kernels(conformance.Run(c.ctx, device))
+		check.kernels(c, device)
 		if err := device.Close(); err != nil {
 			check.problem("device", err)
 		}
+	}
+	if err := c.ctx.Err(); err != nil {
+		return err
 	}
 	check.libraries(setup)
 	check.model(setup.Model)
@@ -109,8 +112,16 @@ func (c *checkup) device(setup session.Setup, home session.Home) kernels.Device 
 	return device
 }
 
-func (c *checkup) kernels(results []conformance.Result) {
-	passed := 0
+func (c *checkup) kernels(console *console, device kernels.Device) {
+	progress, passed := newMeter(console.err), 0
+	results := conformance.Run(console.ctx, device, func(done, total int) {
+		if progress.redraws { // a GPU compiles its kernels the first time, which takes a minute
+			progress.update(session.Take{Progress: session.Progress{Phase: checking, Done: done, Total: total}})
+		}
+	})
+	if progress.end(); console.ctx.Err() != nil {
+		return
+	}
 	for _, result := range results {
 		if result.Err == nil {
 			passed++
@@ -160,7 +171,7 @@ func (c *checkup) model(source engine.Source) {
 	for _, part := range model.Inventory() {
 		switch {
 		case part.Err == nil:
-			c.ok(part.Name, "%s, %d tensors, %s", english.Plural(part.Files, "file", ""), part.Tensors, size(part.Bytes))
+			c.ok(part.Name, "%s, %d tensors, %s, %s", english.Plural(part.Files, "file", ""), part.Tensors, size(part.Bytes), part.Format)
 		case part.Optional:
 			c.note(part.Name, "%v", part.Err)
 		default:

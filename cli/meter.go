@@ -8,7 +8,11 @@ import (
 	"github.com/h3studio/h3studio/session"
 )
 
+// checking is the doctor's only phase.
+const checking session.Phase = "check"
+
 var phaseNames = map[session.Phase]string{
+	checking:               "checking the kernels",
 	session.EncodingText:   "encoding the prompt",
 	session.EncodingInputs: "encoding the inputs",
 	session.Loading:        "loading weights",

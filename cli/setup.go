@@ -13,6 +13,7 @@ import (
 
 	"github.com/h3studio/h3studio/assets"
 	"github.com/h3studio/h3studio/engine"
+	"github.com/h3studio/h3studio/internal/hub"
 	"github.com/h3studio/h3studio/internal/spelling"
 	"github.com/h3studio/h3studio/kernels"
 	"github.com/h3studio/h3studio/session"
@@ -23,12 +24,13 @@ const demoNote = "this is the built-in demo, a tiny model that knows only a few 
 
 // setupFlags choose the model and the device.
 type setupFlags struct {
-	ModelDir    string `h3:"" short:"d" placeholder:"DIR" help:"The model. Without it: the one in settings.toml, the one pulled, or else the built-in demo."`
-	DiT         string `name:"dit" placeholder:"FILE" help:"Replace the model's DiT."`
-	TextEncoder string `placeholder:"FILE" help:"Replace its text encoder."`
-	VideoVAE    string `name:"video-vae" placeholder:"FILE" help:"Replace its video VAE."`
-	AudioVAE    string `name:"audio-vae" placeholder:"FILE" help:"Replace its audio VAE."`
-	TAEH3       string `name:"taeh3" placeholder:"FILE" help:"Replace the decoder of its previews."`
+	ModelDir    string  `h3:"" short:"d" placeholder:"DIR" help:"The model: a folder, or a Hub name in the Hugging Face cache. Without it: the one in settings.toml, the one pulled, or else the built-in demo."`
+	DiT         string  `name:"dit" placeholder:"FILE" help:"Replace the model's DiT."`
+	TextEncoder string  `placeholder:"FILE" help:"Replace its text encoder."`
+	VideoVAE    string  `name:"video-vae" placeholder:"FILE" help:"Replace its video VAE."`
+	AudioVAE    string  `name:"audio-vae" placeholder:"FILE" help:"Replace its audio VAE."`
+	TAEH3       string  `name:"taeh3" placeholder:"FILE" help:"Replace the decoder of its previews."`
+	QKVOrder    *string `name:"qkv-order" enum:"per-head,slabs" placeholder:"ORDER" help:"per-head or slabs: how the DiT orders q, k and v. Try the other if clips are noise."`
 
 	Hardware  hardwareFlags `embed:""`
 	Precision *string       `enum:"auto,f32,bf16,8bit" placeholder:"NAME" help:"auto, f32, bf16 or 8bit."`
@@ -45,22 +47,34 @@ func (f *setupFlags) over(setup session.Setup, given givenFlags) session.Setup {
 	for _, flag := range given {
 		switch flag.Name {
 		case "model-dir":
-			setup.Model.Dir = f.ModelDir
+			setup.Model.Dir = inHubCache(f.ModelDir)
 		case "dit":
-			setup.Model.DiT = f.DiT
+			setup.Model.DiT = inHubCache(f.DiT)
 		case "text-encoder":
-			setup.Model.TextEncoder = f.TextEncoder
+			setup.Model.TextEncoder = inHubCache(f.TextEncoder)
 		case "video-vae":
 			setup.Model.VideoVAE = f.VideoVAE
 		case "audio-vae":
 			setup.Model.AudioVAE = f.AudioVAE
 		case "taeh3":
 			setup.Model.TAEH3 = f.TAEH3
+		case "qkv-order":
+			setup.Model.QKVOrder = *f.QKVOrder
 		case "precision":
 			setup.Precision = *f.Precision
 		}
 	}
 	return f.Hardware.over(setup, given)
+}
+
+// inHubCache turns a Hub name into its cached snapshot, so that a take keeps the revision it began with.
+func inHubCache(name string) string {
+	if _, err := os.Stat(name); err != nil {
+		if snapshot, cached := hub.Snapshot(name); cached {
+			return snapshot
+		}
+	}
+	return name
 }
 
 func (f *hardwareFlags) over(setup session.Setup, given givenFlags) session.Setup {
@@ -124,7 +138,7 @@ func readSettingsFile() (settings, error) {
 	}
 	if rest, tilde := strings.CutPrefix(s.Model, "~/"); tilde {
 		s.Model = filepath.Join(os.Getenv("HOME"), rest)
-	} else if s.Model != "" && !filepath.IsAbs(s.Model) {
+	} else if s.Model = inHubCache(s.Model); s.Model != "" && !filepath.IsAbs(s.Model) {
 		s.Model = filepath.Join(home.Config, s.Model)
 	}
 	return s, nil

@@ -28,9 +28,10 @@ type Input struct {
 	Seconds float64  `json:"seconds,omitempty"`
 	// Rows is what it adds to the DiT's sequence.
 	Rows int `json:"rows"`
+	// Fit has its mode filled in, and Reference is the recipe's, if this is one.
+	Fit       Fit       `json:"fit,omitzero"`
+	Reference Reference `json:"reference,omitzero"`
 
-	fit       Fit
-	reference Reference
 	// soundPath, unless empty, has samples of sound for the model. soundSeconds is its length before
 	// it is cut to the clip's.
 	soundPath    string
@@ -80,9 +81,9 @@ func (p *Plan) addKeyframe(ctx context.Context, role, path string, fit Fit, usua
 	if err != nil {
 		return err
 	}
-	in := Input{Role: role, Kind: media.Image, Path: path, Frames: 1, fit: Fit{Mode: cmp.Or(fit.Mode, usual), Shift: fit.Shift}}
+	in := Input{Role: role, Kind: media.Image, Path: path, Frames: 1, Fit: Fit{Mode: cmp.Or(fit.Mode, usual), Shift: fit.Shift}}
 	in.Width, in.Height = p.Recipe.workingCanvas()
-	switch mode := in.fit.Mode; {
+	switch mode := in.Fit.Mode; {
 	case info.Kind != media.Image:
 		return fmt.Errorf("%s holds %s, but the %s frame must be a picture", path, info.Kind, role)
 	case mode != Stretch && mode != Crop && mode != Pad:
@@ -111,7 +112,7 @@ func (m *Model) addReference(ctx context.Context, p *Plan, ref *Reference) error
 	if err := ref.check(info); err != nil {
 		return err
 	}
-	in := Input{Role: referenceRole, Kind: ref.Type, Path: ref.Path, reference: *ref, fit: Fit{Mode: Stretch}}
+	in := Input{Role: referenceRole, Kind: ref.Type, Path: ref.Path, Reference: *ref, Fit: Fit{Mode: Stretch}}
 	switch ref.Type {
 	case media.Image:
 		in.Frames = 1
@@ -135,7 +136,7 @@ func (m *Model) addReference(ctx context.Context, p *Plan, ref *Reference) error
 
 // findSoundtrack sets a video's soundPath, and returns what is known of that file.
 func (p *Plan) findSoundtrack(ctx context.Context, in *Input, video media.Info) (media.Info, error) {
-	ref := in.reference
+	ref := in.Reference
 	if length := ref.trimmed(video.Seconds); FramesFor(length) > p.Recipe.Frames {
 		p.warn("%s lasts %.1f s, and the model sees only as much as the clip is long, %.1f s", ref.Path, length, p.Seconds)
 	}

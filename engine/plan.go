@@ -36,8 +36,8 @@ type Plan struct {
 	// Operations measures each phase's work, mostly in floating-point operations. Previewing's is
 	// that of one preview, and Loading's the count of weights.
 	Operations map[Phase]float64 `json:"operations"`
-	// WeightBytes is the DiT's blocks and WorkingBytes its activations and tables, at 16 bits.
-	// Blocks that do not fit on a device are streamed, so only the second is a hard need.
+	// WeightBytes is the DiT's blocks and WorkingBytes its activations and tables, at 16 bits
+	// unless stored in fewer. Blocks that do not fit on a device are streamed, so only the second is a hard need.
 	WeightBytes  int64    `json:"weight_bytes"`
 	WorkingBytes int64    `json:"working_bytes"`
 	Warnings     []string `json:"warnings,omitempty"`
@@ -169,7 +169,7 @@ func (m *Model) measure(p *Plan) error {
 	if previewer, err := m.previewer.get(); err == nil {
 		p.Operations[Previewing] = previewer.Operations(p.layout.Video)
 	}
-	p.WeightBytes = 2 * int64(c.Blocks*c.BlockWeights())
+	p.WeightBytes = p.partition.weightBytes()
 	if r.VDN != "" {
 		p.WeightBytes += 2 * int64(c.Blocks*vdn.BlockWeights(c))
 	}

@@ -74,11 +74,11 @@ func (in Input) readFrames(ctx context.Context, limit int) (frames []*media.Pict
 		if err != nil {
 			return nil, nil, err
 		}
-		return []*media.Picture{in.fit.apply(picture, in.Width, in.Height)}, notes, nil
+		return []*media.Picture{in.Fit.apply(picture, in.Width, in.Height)}, notes, nil
 	}
-	skip := FramesFor(in.reference.Start)
-	if in.reference.Seconds > 0 {
-		limit = min(limit, FramesFor(in.reference.Seconds))
+	skip := FramesFor(in.Reference.Start)
+	if in.Reference.Seconds > 0 {
+		limit = min(limit, FramesFor(in.Reference.Seconds))
 	}
 	notes, err = media.ReadVideo(ctx, in.Path, skip+limit, func(frame *media.Picture) error {
 		if skip--; skip < 0 {
@@ -98,12 +98,12 @@ func (in Input) readSound(ctx context.Context, clipSeconds float64) (*media.Soun
 	if err != nil {
 		return nil, nil, err
 	}
-	if in.reference.Seconds > 0 {
-		clipSeconds = min(clipSeconds, in.reference.Seconds)
+	if in.Reference.Seconds > 0 {
+		clipSeconds = min(clipSeconds, in.Reference.Seconds)
 	}
 	rate := float64(sound.Rate)
-	if sound = sound.Cut(int(in.reference.Start*rate), int(clipSeconds*rate)); len(sound.Left) == 0 {
-		return nil, nil, fmt.Errorf("%s has no sound from %g s on: start sooner, or use another file", in.soundPath, in.reference.Start)
+	if sound = sound.Cut(int(in.Reference.Start*rate), int(clipSeconds*rate)); len(sound.Left) == 0 {
+		return nil, nil, fmt.Errorf("%s has no sound from %g s on: start sooner, or use another file", in.soundPath, in.Reference.Start)
 	}
 	return sound.Resample(latent.SampleRate), notes, nil
 }

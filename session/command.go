@@ -52,6 +52,7 @@ func (s Setup) flags() []string {
 	f.text("--video-vae", s.Model.VideoVAE)
 	f.text("--audio-vae", s.Model.AudioVAE)
 	f.text("--taeh3", s.Model.TAEH3)
+	f.text("--qkv-order", s.Model.QKVOrder)
 	f.text("--device", s.Device)
 	f.text("--precision", s.Precision)
 	f.number("--vram", float64(s.MemoryLimit)/(1<<30))

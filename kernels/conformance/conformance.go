@@ -49,10 +49,12 @@ type Result struct {
 }
 
 // Run makes every check on d. It stops at a failure of the device itself, since that sticks.
-func Run(ctx context.Context, d kernels.Device) []Result {
+func Run(ctx context.Context, d kernels.Device, report func(done, total int)) []Result {
 	var results []Result
-	for _, check := range Checks() {
+	checks := Checks()
+	for _, check := range checks {
 		results = append(results, Result{Name: check.Name, Err: check.Run(ctx, d)})
+		report(len(results), len(checks))
 		if d.Sync(ctx) != nil {
 			break
 		}
@@ -65,7 +67,7 @@ func Test(t interface {
 	Context() context.Context
 	Errorf(format string, args ...any)
 }, d kernels.Device) {
-	for _, result := range Run(t.Context(), d) {
+	for _, result := range Run(t.Context(), d, func(int, int) {}) {
 		if result.Err != nil {
 			t.Errorf("%s: %v", result.Name, result.Err)
 		}

@@ -46,10 +46,10 @@ func (k *Keeper) Hold(group Group, working int64) {
 // Stack streams blocks that will be used again, keeping as many as fit beside working bytes.
 func (k *Keeper) Stack(blocks []Group, working int64) *Stream {
 	s := &Stream{keeper: k, blocks: blocks, rest: k.rest(), stays: make([]bool, len(blocks)), placed: make([]bool, len(blocks))}
-	size, held := k.device.Footprint(blocks[0]...), int64(0)
+	size, held := k.largest(blocks), int64(0)
 	for i, block := range blocks {
 		if s.placed[i] = k.withdraw(block); s.placed[i] {
-			held += size
+			held += k.device.Footprint(block...)
 		}
 	}
 	whole, count := size*int64(len(blocks)), len(blocks)
@@ -69,7 +69,7 @@ func (k *Keeper) Stack(blocks []Group, working int64) *Stream {
 
 // Once streams blocks that each have a single use, straight from their files.
 func (k *Keeper) Once(blocks []Group, working int64) *Stream {
-	k.Reserve(working + streamedAtOnce*k.device.Footprint(blocks[0]...))
+	k.Reserve(working + streamedAtOnce*k.largest(blocks))
 	return &Stream{keeper: k, blocks: blocks, rest: kernels.InFile, stays: make([]bool, len(blocks)), placed: make([]bool, len(blocks))}
 }
 
@@ -95,6 +95,14 @@ func (k *Keeper) withdraw(group Group) bool {
 	before := len(k.resident)
 	k.resident = slices.DeleteFunc(k.resident, func(held Group) bool { return held[0] == group[0] })
 	return len(k.resident) < before
+}
+
+// largest sizes all of a stack's blocks, which differ a little in files of mixed quantisation.
+func (k *Keeper) largest(blocks []Group) (size int64) {
+	for _, block := range blocks {
+		size = max(size, k.device.Footprint(block...))
+	}
+	return size
 }
 
 func (k *Keeper) rest() kernels.Place {
