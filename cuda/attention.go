@@ -17,10 +17,10 @@ const (
 
 // sight is Sight in walk.cuh.
 type sight struct {
-	Slots, Summarised driver.Address
-	Rows, Group       int32
-	Scale             float32
-	Keys              int32
+	Slots, Summarised, Legs driver.Address
+	Rows, Group             int32
+	Scale                   float32
+	_                       int32
 }
 
 // An attention is one call, on whole segments.

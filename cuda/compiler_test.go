@@ -25,7 +25,7 @@ var instances = []string{
 	"attend_float<12,Sparse,U,U,Keys<U,U>,Keys<U,U>>", "attend_float<256,Causal,F,F,Keys<F,None>,Keys<F,None>>",
 	"attend_half<128,Causal,A,A,Keys<A,None>,Keys<A,None>>", "attend_half<72,Sparse,A,A,Keys<A,A>,Keys<A,A>>",
 	"pack_ranges<CODE,F,F>", "pack_scored<true,A>", "pack_scored<false,A>", "pack_values<CODE,A>",
-	"attend_half<128,Window,A,A,Keys<A,None>,Keys<A,None>>", "attend_eighth<Window,CODE,A>",
+	"attend_half<128,Window,A,A,Keys<A,None>,Keys<A,None>>", "attend_eighth<Window,CODE,A>", "attend_hopper<Window,3,5,A>",
 	"depthwise<Box<1,5,5>,Box<1,4,6>,A,A,F>", "depthwise<Box<5,1,1>,Box<20,1,1>,U,U,F>", "gate<128,A,U>", "gate<1,A,A>", "mean<F,A>",
 	"retention<F,F,F>", "absorb<A,A,U>", "invert<256>", "scan<F>", "read_out<A,A,F,F>",
 	"expand<Int8,A>", "expand<NVFP4,U>", "expand<AffineCode<6,bf16>,F>", "expand<Q5_K,A>",

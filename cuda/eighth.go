@@ -8,6 +8,9 @@ import (
 // The sizes in packed.cuh.
 const packedDim, slotBytes = 128, tileRows * 128
 
+// sharedTiles of queries walk together in attend_hopper, unless they are sparse.
+const sharedTiles = 3
+
 // packed is Packed in packed.cuh.
 type packed struct {
 	Queries, Keys, Values                           driver.Address
@@ -21,18 +24,19 @@ func (d *device) suitsEighth(a attention) bool {
 
 // attendInEighth attends with 8-bit operands, given what describeTiles returns.
 func (d *device) attendInEighth(a attention, means, peaks kernels.Tensor) {
-	p, release := d.packAll(a, means, peaks)
+	p, release := d.packKeys(a, a.tiles()+ceilDiv(a.summaries.Rows, tileRows), means, peaks)
 	defer release()
+	d.packQueries(p, a, 0)
 	d.attendPacked(a, p)
 }
 
-func (d *device) packAll(a attention, means, peaks kernels.Tensor) (p packed, release func()) {
+// packKeys makes room for so many slots of each head, and fills those of the keys and the values.
+func (d *device) packKeys(a attention, slots int, means, peaks kernels.Tensor) (p packed, release func()) {
 	var blocks []*block
 	take := func(bytes int) driver.Address {
 		blocks = append(blocks, d.allocate(bytes))
 		return blocks[len(blocks)-1].address
 	}
-	slots := a.tiles() + ceilDiv(a.summaries.Rows, tileRows)
 	p = packed{
 		Queries: take(a.Query * slots * slotBytes), Keys: take(a.KeyValue * slots * slotBytes), Values: take(a.KeyValue * slots * slotBytes),
 		QueryScales: take(4 * a.Query * slots * tileRows), KeyScales: take(4 * a.KeyValue * slots),
@@ -49,7 +53,7 @@ func (d *device) attendPacked(a attention, p packed) {
 		d.launch("attend_eighth", grid{x: a.tiles(), y: a.Query, threads: 128}, constant{a.pattern}, constant{d.code}, out, p, a.sight)
 		return
 	}
-	groups, stages := 3, 5
+	groups, stages := sharedTiles, 5
 	if a.pattern == "Sparse" {
 		groups, stages = 1, 2
 	}
@@ -63,16 +67,20 @@ func (d *device) pack(p packed, a attention, means, peaks kernels.Tensor) {
 	_, _, valuePeaks := a.split(peaks)
 	d.launch("pack_ranges", overItems(32*keyMeans.Cols/8), constant{d.code}, p, keyMeans, valuePeaks)
 
-	overSlots := func(x kernels.Tensor) grid {
-		return grid{x: x.Cols / packedDim, y: ceilDiv(x.Rows, tileRows), threads: 256}
-	}
 	packKeys := func(from kernels.Tensor, firstSlot int) {
 		_, k, v := a.split(from)
 		d.launch("pack_scored", overSlots(k), constant{true}, p, k, firstSlot, d.signs)
 		d.launch("pack_values", overSlots(v), constant{d.code}, p, v, firstSlot)
 	}
-	q, _, _ := a.split(a.qkv)
-	d.launch("pack_scored", overSlots(q), constant{false}, p, q, 0, d.signs)
 	packKeys(a.qkv, 0)
 	packKeys(a.summaries, a.tiles())
+}
+
+func (d *device) packQueries(p packed, a attention, firstSlot int) {
+	q, _, _ := a.split(a.qkv)
+	d.launch("pack_scored", overSlots(q), constant{false}, p, q, firstSlot, d.signs)
+}
+
+func overSlots(x kernels.Tensor) grid {
+	return grid{x: x.Cols / packedDim, y: ceilDiv(x.Rows, tileRows), threads: 256}
 }

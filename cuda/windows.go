@@ -9,72 +9,112 @@ import (
 	"github.com/h3studio/h3studio/kernels"
 )
 
-// attendInWindows takes the windows one at a time. Keys are narrowed to 8 bits once, for all of them.
 func (d *device) attendInWindows(a attention, windows kernels.Windows) {
-	if !d.suitsEighth(a) {
-		for _, window := range windows {
-			if part := a.within(window.Rows); !d.attendGathered(part, window.Sees) {
-				d.walking(part, window.Sees, d.attendInTiles)
-			}
-		}
+	if d.suitsEighth(a) {
+		d.attendInEighthWindows(a, windows)
 		return
+	}
+	for _, window := range windows {
+		if part := a.within(window.Rows); !d.attendGathered(part, window.Sees) {
+			legs, table := d.legsOf(kernels.Window{Rows: kernels.Range{Count: part.rows}, Sees: window.Sees}, a.rows)
+			d.walking(part, legs, d.attendInTiles)
+			d.release(table)
+		}
+	}
+}
+
+// attendInEighthWindows narrows the keys once for all windows, and runs one kernel. The longest walks
+// go first, so that few multiprocessors idle at the end.
+func (d *device) attendInEighthWindows(a attention, windows kernels.Windows) {
+	windows = slices.Clone(windows)
+	slices.SortStableFunc(windows, func(v, w kernels.Window) int { return countRows(w.Sees) - countRows(v.Sees) })
+	var legs []leg
+	firstTiles := make([]int, len(windows))
+	for i, window := range windows {
+		own, table := d.legsOf(window, a.rows)
+		defer d.release(table)
+		firstTiles[i], legs = len(legs), append(legs, own...)
 	}
 	means, peaks := d.describeTiles(a, true)
 	defer d.Free(means, peaks)
-	p, release := d.packAll(a, means, peaks)
+	p, release := d.packKeys(a, len(legs), means, peaks)
 	defer release()
-	// Packed queries come in whole tiles, so a window also writes the last rows of the one before it.
-	// Going backwards puts those right.
-	for _, window := range slices.Backward(windows) {
-		tile := window.Rows.First / tileRows
-		later := p
-		later.Queries, later.QueryScales = p.Queries.Plus(tile*slotBytes), p.QueryScales.Plus(4*tile*tileRows)
-		part := a.within(kernels.Range{First: tile * tileRows, Count: window.Rows.End() - tile*tileRows})
-		d.walking(part, window.Sees, func(part attention) { d.attendPacked(part, later) })
+	for i, window := range windows {
+		d.packQueries(p, a.within(window.Rows), firstTiles[i])
 	}
+	a.rows, a.sight.Rows = len(legs)*tileRows, int32(len(legs)*tileRows)
+	d.walking(a, legs, func(a attention) { d.attendPacked(a, p) })
 }
 
 // within returns the attention of some of a's queries, to keys among all of its rows.
 func (a attention) within(rows kernels.Range) attention {
 	part := newAttention(a.out.Slice(rows.First, rows.Count), a.qkv.Slice(rows.First, rows.Count), a.Heads, rows.Count, a.pattern)
-	part.seen, part.sight.Keys = a.qkv, int32(a.qkv.Rows)
+	part.seen = a.qkv
 	return part
 }
 
-// walking calls attend with the routes of window.cuh. Tiles that need a mask come last.
-func (d *device) walking(a attention, sees []kernels.Range, attend func(attention)) {
-	live := make([]uint64, ceilDiv(a.seen.Rows, tileRows))
-	for _, keys := range sees {
-		for row := keys.First; row < keys.End(); {
-			count := min(tileRows-row%tileRows, keys.End()-row)
+func countRows(ranges []kernels.Range) (count int) {
+	for _, rows := range ranges {
+		count += rows.Count
+	}
+	return count
+}
+
+// leg is Leg in window.cuh.
+type leg struct {
+	Slots, Live                      driver.Address
+	Count, FirstQuery, Queries, Keys int32
+}
+
+// legsOf returns a leg for each tile of a window, and the table that they point into. Tiles with no
+// queries fill up the last that walk together.
+func (d *device) legsOf(window kernels.Window, keys int) ([]leg, *block) {
+	live := make([]uint64, ceilDiv(keys, tileRows))
+	for _, rows := range window.Sees {
+		for row := rows.First; row < rows.End(); {
+			count := min(tileRows-row%tileRows, rows.End()-row)
 			live[row/tileRows] |= math.MaxUint64 >> (tileRows - count) << (row % tileRows)
 			row += count
 		}
 	}
 	var masks, whole, partial []byte
-	for tile, mask := range live {
+	for slot, mask := range live {
 		if masks = order.AppendUint64(masks, mask); mask == math.MaxUint64 {
-			whole = order.AppendUint16(whole, uint16(tile))
+			whole = order.AppendUint16(whole, uint16(slot))
 		} else if mask != 0 {
-			partial = order.AppendUint16(partial, uint16(tile))
+			partial = order.AppendUint16(partial, uint16(slot))
 		}
 	}
-	table := slices.Concat(masks, order.AppendUint16(nil, uint16((len(whole)+len(partial))/2)), whole, partial)
-	routes := d.allocate(len(table))
-	defer d.release(routes)
-	d.upload(routes.address, table)
-	a.sight.Summarised, a.sight.Slots = routes.address, routes.address.Plus(len(masks))
+	table := d.uploaded(slices.Concat(masks, whole, partial))
+	legs := make([]leg, sharedTiles*ceilDiv(window.Rows.Count, sharedTiles*tileRows))
+	for tile := range legs {
+		legs[tile] = leg{
+			Slots: table.address.Plus(len(masks)), Live: table.address, Count: int32(len(whole)+len(partial)) / 2,
+			FirstQuery: int32(window.Rows.First + tile*tileRows), Queries: int32(window.Rows.Count - tile*tileRows), Keys: int32(keys),
+		}
+	}
+	return legs, table
+}
+
+func (d *device) uploaded(data []byte) *block {
+	b := d.allocate(len(data))
+	d.upload(b.address, data)
+	return b
+}
+
+// walking calls attend with the legs on the GPU.
+func (d *device) walking(a attention, legs []leg, attend func(attention)) {
+	_, data := encode(legs)
+	table := d.uploaded(data)
+	defer d.release(table)
+	a.sight.Legs = table.address
 	attend(a)
 }
 
 // attendGathered copies a window's keys and values together for cuDNN, or reports that cuDNN is not
 // the one to do it.
 func (d *device) attendGathered(a attention, sees []kernels.Range) bool {
-	count := 0
-	for _, keys := range sees {
-		count += keys.Count
-	}
-	width := a.KeyValue * a.Dim
+	count, width := countRows(sees), a.KeyValue*a.Dim
 	if !a.suitsTensorCores() || count < fewestForCUDNN || max(2*count*width, a.rows*a.qkv.Stride) > math.MaxInt32 || d.failed() {
 		return false
 	}

@@ -69,5 +69,5 @@ __global__ __launch_bounds__(128, 3) void attend_eighth(Out out, Packed packed, 
     mix<Values>(mixed, weights, softmax, values_of(visit));
   }
   UNROLL for (int i = 0; i < Dim / 2; i++) mixed[i] *= packed.value_scales[shared_head * Dim + column_of(i)];
-  softmax.store<Dim>(Out{out.address(tile * Tile, head * Dim), out.stride, sight.rows - tile * Tile, Dim}, mixed);
+  softmax.store<Dim>(walk.result(out, tile, head * Dim), mixed);
 }

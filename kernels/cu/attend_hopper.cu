@@ -87,6 +87,8 @@ __global__ __launch_bounds__(128 * Groups, 3 / Groups) void attend_hopper(Out ou
     if (threadIdx.x == 128 * (step % Groups)) fetch(step + Ahead);  // while there is nothing else to do
     __syncwarp();
     const int slots[] = {slot_of(step, 0), slot_of(step, 1)};
+    const bool spare = 2 * step + 1 == walk.count;      // an odd walk fetches its last slot twice
+    const bool plain = !spare && walk.plain(slots[1]);  // slots that need a mask come last
     Scores<int> scores[2];
     UNROLL for (int side = 0; side < 2; side++)
       UNROLL for (int half = 0; half < 2; half++) scores[side].gain[half] = gain[half] * packed.key_scales[packed.index(shared_head, slots[side])];
@@ -101,8 +103,7 @@ __global__ __launch_bounds__(128 * Groups, 3 / Groups) void attend_hopper(Out ou
       const Weights both[] = {softmax.weigh(first), softmax.weigh(second)};
       UNROLL for (int k = 0; k < 4; k++) settle(weights[k] = both[k / 2].as_e4m3(k % 2));
     };
-    const bool spare = 2 * step + 1 == walk.count;  // an odd walk fetches its last slot twice
-    if (!spare && walk.plain(slots[1])) {          // slots come in rising order
+    if (plain) {
       weigh(scores[0], scores[1]);
     } else {
       const Mask first = walk.mask(slots[0], 0), second = spare ? Mask{} : walk.mask(slots[1], 0);
@@ -119,5 +120,5 @@ __global__ __launch_bounds__(128 * Groups, 3 / Groups) void attend_hopper(Out ou
   }
   turn.end();
   UNROLL for (int i = 0; i < Dim / 2; i++) mixed[i] *= packed.value_scales[shared_head * Dim + column_of(i)];
-  softmax.store<Dim>(Out{out.address(tile * Tile, head * Dim), out.stride, sight.rows - tile * Tile, Dim}, mixed);
+  softmax.store<Dim>(walk.result(out, tile, head * Dim), mixed);
 }

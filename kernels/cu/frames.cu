@@ -45,15 +45,15 @@ __global__ __launch_bounds__(128, 2) void depthwise(Out out, X in, W w, int time
   float2 taps[Kernel::cells];
   UNROLL for (int i = 0; i < Kernel::cells; i++) taps[i] = {w.at(0, col * Kernel::cells + i), w.at(0, min(col + 1, in.cols - 1) * Kernel::cells + i)};
 
-  const auto inside = [&](u32 t, u32 y, u32 x) { return t < time && y < height && x < width; };
+  const auto inside = [&](u32 t, u32 y, u32 x) { return (t < time) & (y < height) & (x < width); };
   const auto row_of = [&](int t, int y, int x) { return (t * height + y) * width + x; };
   const int across = ceil_div(width, Patch::width), down = ceil_div(height, Patch::height);
   for (int patch = blockIdx.x; patch < ceil_div(time, Patch::time) * down * across; patch += gridDim.x) {
     const int t0 = patch / across / down * Patch::time, y0 = patch / across % down * Patch::height, x0 = patch % across * Patch::width;
     float2 sums[Patch::cells] = {};
     Reach::each([&](int t, int y, int x) {
-      const int at_t = t0 + t - Kernel::time / 2, at_y = y0 + y - Kernel::height / 2, at_x = x0 + x - Kernel::width / 2;
-      const float2 value = load_two(in, row_of(at_t, at_y, at_x), col, inside(at_t, at_y, at_x));
+      const int at_t = t0 + t - Kernel::time / 2, at_y = y0 + y - Kernel::height / 2, left = x0 - Kernel::width / 2;
+      const float2 value = load_two(in.shifted(row_of(at_t, at_y, left), 0), x, col, inside(at_t, at_y, left + x));
       Kernel::each([&](int dt, int dy, int dx) {
         if (!Patch::holds(t - dt, y - dy, x - dx)) return;
         float2 &sum = sums[Patch::cell(t - dt, y - dy, x - dx)], tap = taps[Kernel::cell(dt, dy, dx)];
@@ -61,7 +61,7 @@ __global__ __launch_bounds__(128, 2) void depthwise(Out out, X in, W w, int time
       });
     });
     Patch::each([&](int t, int y, int x) {
-      if (inside(t0 + t, y0 + y, x0 + x)) store_two(out, row_of(t0 + t, y0 + y, x0 + x), col, sums[Patch::cell(t, y, x)]);
+      if (inside(t0 + t, y0 + y, x0 + x)) store_two(out.shifted(row_of(t0 + t, y0 + y, x0), 0), x, col, sums[Patch::cell(t, y, x)]);
     });
   }
 }

@@ -21,11 +21,11 @@ struct Routes {
 };
 
 struct Sight {
-  Routes routes;  // if Sparse
-  int rows;       // in a segment
-  int group;      // query heads for each key head
-  float scale;    // of scores, which are exponents of 2
-  int keys;       // if Window
+  Routes routes;           // if Sparse
+  const struct Leg* legs;  // if Window
+  int rows;                // in a segment
+  int group;               // query heads for each key head
+  float scale;             // of scores, which are exponents of 2
 };
 
 // A Mask adds to each score the logarithm of how many keys it stands for.
@@ -59,6 +59,11 @@ template <Pattern P> struct Walk {
       return {routes.summarised[slot - tiles], 6, tiles - 1 - (slot - tiles) * Tile, __log2f(rows - (tiles - 1) * Tile)};
     const int seen = plain(slot) ? Tile : P == Causal ? query + 1 : rows % Tile;
     return {~0ull >> (Tile - seen), 0, -1, 0};
+  }
+
+  // result views the rows from a tile's first query to the last that there is.
+  template <class Out> Out result(Out out, int tile, int first_col) const {
+    return {out.address(tile * Tile, first_col), out.stride, rows - tile * Tile, out.cols};
   }
 };
 
