@@ -103,6 +103,8 @@ type Options struct {
 	MemoryLimit int64
 	// CacheDir keeps compiled kernels and converted weights, when not empty.
 	CacheDir string
+	// Choice, when not empty, is an earlier Info's, to be kept where the device still can.
+	Choice string
 }
 
 // Info describes a device.
@@ -110,6 +112,8 @@ type Info struct {
 	Kind      string    `json:"kind"` // as --device spells it
 	Name      string    `json:"name"`
 	Precision Precision `json:"precision"` // what it really computes in
+	// Choice says which of its ways of computing the device took, if that depends on the machine.
+	Choice string `json:"choice,omitempty"`
 	// Details are lines for a bug report: instruction sets, library versions and paths.
 	Details []string `json:"-"`
 }
