@@ -1,0 +1,119 @@
+// Expands stored rows of a weight. Package kernels spells out each code. Every read is of single
+// bytes, since a file aligns nothing.
+
+// Unpacked is numbers in a format; the others are kernels.Code.
+constant constexpr uint Int8 = 0, E4M3 = 1, NVFP4 = 2, Affine = 3, Q40 = 4, Q41 = 5, Q50 = 6, Q51 = 7, Q80 = 8,
+                        Q2K = 9, Q3K = 10, Q4K = 11, Q5K = 12, Q6K = 13, Unpacked = 255;
+constant constexpr uint Span = 256;
+
+struct Packing {
+  uint code, format, block_values, block_bytes, bits, skip, rotation;
+};
+
+inline uint field(device uchar *bytes, uint at, uint shift, uint width) { return (uint(bytes[at]) >> shift) & ((1u << width) - 1u); }
+inline uint two_bytes(device uchar *bytes) { return uint(bytes[0]) | (uint(bytes[1]) << 8); }
+inline float half_at(device uchar *bytes) { return float(as_type<half>(ushort(two_bytes(bytes)))); }
+inline float signed_at(device uchar *bytes) { return float(int(bytes[0] ^ 128u) - 128); }
+
+inline float number_at(device uchar *bytes, uint at, uint format) {
+  if (format == BF16) return from_bfloat(two_bytes(bytes + 2 * at));
+  if (format == F16) return half_at(bytes + 2 * at);
+  return as_type<float>(two_bytes(bytes + 4 * at) | (two_bytes(bytes + 4 * at + 2) << 16));
+}
+
+inline float from_e4m3(uint code) {
+  const uint size = code & 127u;
+  if (size == 127u) return from_bfloat(0x7fc0u);
+  const float value = size < 8u ? float(size) / 512.0f : as_type<float>((size + (120u << 3)) << 20);
+  return code < 128u ? value : -value;
+}
+
+inline float from_e2m1(uint code) {
+  const uint size = code & 7u;
+  const float value = size < 2u ? 0.5f * float(size) : as_type<float>((size + (126u << 1)) << 22);
+  return code < 8u ? value : -value;
+}
+
+// Value i of a GGUF block of 32.
+inline float from_small_block(uint code, device uchar *block, uint i) {
+  if (code == Q80) return half_at(block) * signed_at(block + 2 + i);
+  const bool has_least = code == Q41 || code == Q51, has_fifth = code == Q50 || code == Q51;
+  device uchar *fifth_bits = block + (has_least ? 4 : 2);
+  uint q = field(fifth_bits + (has_fifth ? 4 : 0), i % 16, i / 16 * 4, 4);
+  if (has_fifth) q += 16 * field(fifth_bits, i / 8, i % 8, 1);
+  if (has_least) return half_at(block) * float(q) + half_at(block + 2);
+  return half_at(block) * (float(q) - (has_fifth ? 16.0f : 8.0f));
+}
+
+inline uint pair_of(device uchar *plane, uint i) { return field(plane, i / 128 * 32 + i % 32, i % 128 / 32 * 2, 2); }
+
+// One of Q4_K's and Q5_K's eight scales (kind 0) or minimums (kind 1).
+inline float six_bits(device uchar *table, uint run, uint kind) {
+  const uint own = 4 * kind + run % 4;
+  return float(run < 4 ? field(table, own, 0, 6) : field(table, 4 + run, 4 * kind, 4) + 16 * field(table, own, 6, 2));
+}
+
+// Value i of a GGUF block of 256.
+inline float from_large_block(uint code, device uchar *block, uint i) {
+  const uint sixteen = i / 16, run = i / 32;
+  if (code == Q2K) {
+    const float scale = half_at(block + 80) * float(field(block, sixteen, 0, 4));
+    return scale * float(pair_of(block + 16, i)) - half_at(block + 82) * float(field(block, sixteen, 4, 4));
+  }
+  if (code == Q3K) {
+    const uint scale = field(block, 96 + sixteen % 8, sixteen / 8 * 4, 4) + 16 * field(block, 104 + sixteen % 4, sixteen / 4 * 2, 2);
+    return half_at(block + 108) * (float(scale) - 32.0f) * (float(pair_of(block + 32, i) + 4 * field(block, i % 32, run, 1)) - 4.0f);
+  }
+  if (code == Q6K) {
+    const uint q = field(block, i / 128 * 64 + i % 64, i % 128 / 64 * 4, 4) + 16 * pair_of(block + 128, i);
+    return half_at(block + 208) * signed_at(block + 192 + sixteen) * (float(q) - 32.0f);
+  }
+  uint q = field(block + (code == Q5K ? 48 : 16), run / 2 * 32 + i % 32, run % 2 * 4, 4);
+  if (code == Q5K) q += 16 * field(block + 16, i % 32, run, 1);
+  return half_at(block) * six_bits(block + 4, run, 0) * float(q) - half_at(block + 2) * six_bits(block + 4, run, 1);
+}
+
+inline float decoded(constant Packing &p, View data, View scales, View offsets, uint cols, uint row, uint col) {
+  const uint which = row * (cols / p.block_values) + col / p.block_values, i = col % p.block_values;
+  device uchar *block = data.bytes + ulong(which) * p.block_bytes;
+  if (p.code == Unpacked) return number_at(block, 0, p.format);
+  if (p.code == Int8) return signed_at(block);
+  if (p.code == E4M3) return from_e4m3(block[0]);
+  if (p.code == NVFP4) {
+    const uint r = row + p.skip, tile = r / 128 * ((cols + 63) / 64) + col / 64;
+    const float scale = from_e4m3(scales.bytes[tile * 512 + r % 32 * 16 + r % 128 / 32 * 4 + col % 64 / 16]);
+    return scale * from_e2m1(field(block, i / 2, 4 - i % 2 * 4, 4));
+  }
+  if (p.code == Affine) {
+    const uint at = i * p.bits / 8, shift = i * p.bits % 8;
+    const uint held = shift + p.bits > 8 ? two_bytes(block + at) : uint(block[at]);
+    const uint q = (held >> shift) & ((1u << p.bits) - 1u);
+    return number_at(scales.bytes, which, p.format) * float(q) + number_at(offsets.bytes, which, p.format);
+  }
+  return p.code <= Q80 ? from_small_block(p.code, block, i) : from_large_block(p.code, block, i);
+}
+
+// A group for each span (x) of each row (y).
+kernel void expand_rows(THREAD, OUTPUT(dst), INPUT(data), INPUT(scales), INPUT(offsets), INPUT(row_scales), INPUT(col_scales),
+                        constant Packing &packing) {
+  threadgroup float values[Span];
+  const View VIEW(dst), VIEW(data), VIEW(scales), VIEW(offsets), VIEW(row_scales), VIEW(col_scales);
+  const uint row = group.y, first = group.x * Span, count = min(dst.cols - first, uint(Span));
+  const float row_scale = given(row_scales) ? number_at(row_scales.bytes, row, F32) : 1.0f;
+  for (uint i = index; i < count; i += Threads) values[i] = decoded(packing, data, scales, offsets, dst.cols, row, first + i) * row_scale;
+
+  for (uint gap = 1; gap < packing.rotation; gap *= 4) {
+    threadgroup_barrier(mem_flags::mem_threadgroup);
+    if (index < count / 4) {
+      threadgroup float *four = values + index / gap * 4 * gap + index % gap;
+      const float a = four[0], b = four[gap], c = four[2 * gap], d = four[3 * gap], middle = 0.5f * ((a + b) + (c + d));
+      four[0] = middle - d;
+      four[gap] = middle - c;
+      four[2 * gap] = middle - b;
+      four[3 * gap] = middle - a;
+    }
+  }
+  threadgroup_barrier(mem_flags::mem_threadgroup);
+  for (uint i = index; i < count; i += Threads)
+    store(dst, row, first + i, values[i] * (given(col_scales) ? number_at(col_scales.bytes, first + i, F32) : 1.0f));
+}

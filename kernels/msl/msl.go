@@ -1,0 +1,43 @@
+// Package msl holds the Metal kernels' source, which is compiled on the user's Mac.
+package msl
+
+import (
+	"embed"
+	"fmt"
+	"strings"
+)
+
+//go:embed *.metal
+var files embed.FS
+
+// A Library is kernels that compile together, so that a failure costs no other library.
+type Library string
+
+// The libraries.
+const (
+	// Basic is everything that has no other way to run, in a plain subset of the language.
+	Basic Library = "basic"
+	// Simdgroup multiplies with simdgroup matrices.
+	Simdgroup Library = "simdgroup"
+	// Tensor multiplies with Metal 4's tensor operations.
+	Tensor Library = "tensor"
+)
+
+var parts = map[Library]string{
+	Basic:     "view activation elementwise norm snake epilogue unfold expand quantise mask heads route frames recall",
+	Simdgroup: "view mask strip multiply attend",
+	Tensor:    "metal4 view tensor",
+}
+
+// Source joins the library's files, since the run-time compiler cannot include them.
+func (l Library) Source() string {
+	var source strings.Builder
+	for part := range strings.FieldsSeq(parts[l]) {
+		text, err := files.ReadFile(part + ".metal")
+		if err != nil {
+			panic(err)
+		}
+		fmt.Fprintf(&source, "#line 1 \"%s.metal\"\n%s", part, text)
+	}
+	return source.String()
+}

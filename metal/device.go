@@ -1,0 +1,137 @@
+// Package metal is the device for Apple silicon, from macOS 15 on.
+//
+// It needs no cgo: the frameworks are loaded at run time, and the kernels in package msl are
+// compiled on first use. Heavy work has several ways to run, and a self-check chooses among them,
+// for which a program must hand [CheckFlag] to [CheckOne].
+package metal
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/h3studio/h3studio/kernels"
+	"github.com/h3studio/h3studio/kernels/msl"
+	"github.com/h3studio/h3studio/kernels/quant"
+	"github.com/h3studio/h3studio/metal/internal/mtl"
+)
+
+// ErrNoDevice says that this is not a Mac with Apple silicon.
+var ErrNoDevice = mtl.ErrNoDevice
+
+// limits cut large operations into parts. macOS ends a command buffer that runs for long, and
+// MPSGraph goes wrong on long attention. They never depend on the machine, and so neither do results.
+type limits struct {
+	// work is the multiplications in a part, and values the size of its scratch tensors.
+	work, values int
+	// queries and scores bound a part of attention. queries is a multiple of kernels.SparseTile.
+	queries, scores int
+	// copied is the bytes below which copying a weight is cheaper than wrapping its pages.
+	copied int
+}
+
+var usualLimits = limits{work: 1 << 37, values: 1 << 26, queries: 2048, scores: 1 << 27, copied: 1 << 20}
+
+type device struct {
+	gpu     *mtl.GPU
+	info    kernels.Info
+	choice  choice
+	limits  limits
+	failure error
+
+	queue     queue
+	memory    memory
+	libraries map[msl.Library]*mtl.Library
+	graphs    map[graphKey]*mtl.Graph
+	weights   map[*kernels.Weight]*resident
+	converted quant.Cache
+
+	exactTiles, sparseTiles int64
+	// counted is the batch after which exactTiles is up to date.
+	counted int
+}
+
+// Open returns the Mac's GPU, after the self-check if this chip, system and build have not had one.
+// Its usual precision is [kernels.Half]. The notes tell the user what the self-check set aside.
+func Open(options kernels.Options) (_ kernels.Device, notes []string, err error) {
+	if !slices.Contains([]kernels.Precision{"", kernels.Full, kernels.Half, kernels.Eighth}, options.Precision) {
+		return nil, nil, fmt.Errorf("metal: no precision %q; choose f32, bf16 or 8bit", options.Precision)
+	}
+	report, err := selfCheck(options.CacheDir, true)
+	if err != nil {
+		return nil, nil, err
+	}
+	chosen, notes := report.resume(parseChoice(options.Choice))
+	if options.Precision == kernels.Eighth && chosen[int8Products] == "" {
+		return nil, nil, fmt.Errorf("metal: 8-bit products %s; use --precision bf16, with quantised weights if memory is short", report.whyNoInt8())
+	}
+	d, err := open(options, chosen)
+	if err != nil {
+		return nil, nil, err
+	}
+	return d, notes, nil
+}
+
+func open(options kernels.Options, chosen choice) (*device, error) {
+	gpu, err := mtl.Open()
+	if err != nil {
+		return nil, fmt.Errorf("metal: %w", err)
+	}
+	d := &device{
+		gpu: gpu, choice: chosen, limits: usualLimits, converted: quant.Cache{Dir: options.CacheDir},
+		libraries: map[msl.Library]*mtl.Library{}, graphs: map[graphKey]*mtl.Graph{}, weights: map[*kernels.Weight]*resident{},
+		info: kernels.Info{
+			Kind: "metal", Name: gpu.Name, Precision: cmp.Or(options.Precision, kernels.Half), Choice: chosen.String(),
+			Details: []string{gpu.System},
+		},
+	}
+	if d.openMemory(int(options.MemoryLimit)); d.failed() {
+		return nil, errors.Join(d.failure, d.Close())
+	}
+	return d, nil
+}
+
+// check keeps the first failure.
+func (d *device) check(err error) {
+	if err != nil && d.failure == nil {
+		d.failure = fmt.Errorf("metal: %w", err)
+	}
+}
+
+func (d *device) failed() bool { return d.failure != nil }
+
+func (d *device) Info() kernels.Info { return d.info }
+
+// held is the format in which the device keeps what asks for format.
+func (d *device) held(format kernels.Format) kernels.Format {
+	if d.info.Precision == kernels.Full && format != kernels.I32 {
+		return kernels.F32
+	}
+	return format
+}
+
+func (d *device) Sync(ctx context.Context) error {
+	d.commit()
+	for len(d.queue.running) > 0 && ctx.Err() == nil {
+		d.awaitOldest()
+	}
+	return cmp.Or(d.failure, ctx.Err())
+}
+
+func (d *device) Close() error {
+	if d.gpu == nil {
+		return nil
+	}
+	d.drain()
+	d.check(errors.New("the device is closed"))
+	d.dropGraphs()
+	for _, library := range d.libraries {
+		library.Release()
+	}
+	d.closeMemory()
+	d.gpu.Release()
+	d.gpu = nil
+	return nil
+}

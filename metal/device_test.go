@@ -1,0 +1,160 @@
+package metal
+
+import (
+	"context"
+	"errors"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/edsrzf/mmap-go"
+
+	"github.com/h3studio/h3studio/kernels"
+	"github.com/h3studio/h3studio/metal/internal/emulator"
+)
+
+func TestAFailedCommandBufferSticks(t *testing.T) {
+	d := newDevice(t, kernels.Options{}, throughGraphs)
+	x := kernels.Upload(d, noise(64, 1), 8, kernels.BF16)
+	inject(t, "failed commands")
+	y := kernels.Clone(d, x)
+	wantPhrases(t, d.Sync(t.Context()), "the GPU did not finish", "Impacting Interactivity", "try again")
+	emulator.Inject("")
+	z := d.Linear(y, noisyWeight(3, 8, kernels.BF16), nil, nil)
+	if got := kernels.Download(d, z); !slices.Equal(got, make([]float32, 8*3)) || d.Sync(t.Context()) == nil {
+		t.Errorf("after a failure a product reads %v", got)
+	}
+}
+
+// Whichever allocation is the one to fail, the checks must end in that error and not in a panic.
+func TestRunningOutOfMemoryIsAClearError(t *testing.T) {
+	for _, task := range []task{basics, products, convolutions, maskedAttentions} {
+		checks := checksOf(task)
+		for limit := int64(4 << 10); limit < 1<<20; limit *= 3 {
+			d := newDevice(t, kernels.Options{MemoryLimit: limit}, throughGraphs)
+			for i := len(checks) - 1; i >= 0 && !d.failed(); i -= 7 {
+				if err := checks[i].Run(t.Context(), d); err != nil {
+					wantPhrases(t, err, "out of GPU memory", "smaller or shorter clip")
+				}
+			}
+			if peak := d.Usage().Peak; peak > limit {
+				t.Errorf("%d bytes were held, under a limit of %d", peak, limit)
+			}
+		}
+	}
+}
+
+func TestATensorLargerThanABufferIsAClearError(t *testing.T) {
+	d := newDevice(t, kernels.Options{}, throughGraphs)
+	d.New(d.gpu.LargestBuffer/4+4, 1, kernels.F32)
+	wantPhrases(t, d.Sync(t.Context()), "in one piece")
+}
+
+func TestEitherWayOfFindingTheGPUServes(t *testing.T) {
+	for _, fault := range []string{"no default GPU", "no list of GPUs"} {
+		t.Run(fault, func(t *testing.T) {
+			inject(t, fault)
+			wantPhrases(t, newDevice(t, kernels.Options{}, throughGraphs).Info().Name, "Emulated GPU")
+		})
+	}
+}
+
+func TestWritingDoesNotOvertakeQueuedWork(t *testing.T) {
+	d := newDevice(t, kernels.Options{}, throughGraphs)
+	x := kernels.Upload(d, []float32{1, 2}, 2, kernels.F32)
+	first := kernels.Clone(d, x)
+	d.Write(x, []float32{3, 4})
+	second := kernels.Clone(d, x)
+	d.Free(x)
+	third := kernels.Upload(d, []float32{5, 6}, 2, kernels.F32)
+	if got := slices.Concat(kernels.Download(d, first), kernels.Download(d, second), kernels.Download(d, third)); !slices.Equal(got, []float32{1, 2, 3, 4, 5, 6}) {
+		t.Error(got)
+	}
+}
+
+func TestSyncReportsCancellationWithoutFailing(t *testing.T) {
+	d := newDevice(t, kernels.Options{}, throughGraphs)
+	d.Sum(d.New(2, 2, kernels.F32))
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if err := d.Sync(ctx); !errors.Is(err, context.Canceled) {
+		t.Errorf("Sync gave %v", err)
+	}
+	check(t, d.Sync(t.Context()))
+}
+
+// The stand-in refuses the sizes at which MPSGraph goes wrong. With keys that are all alike, every
+// row must be the mean of the values.
+func TestLongAttentionGoesInBlocks(t *testing.T) {
+	const rows = 2500
+	d, values := newDevice(t, kernels.Options{}, throughGraphs), make([]float32, 3*rows)
+	for row := range rows {
+		values[3*row+2] = float32(row)
+	}
+	mixed := d.Attention(kernels.Upload(d, values, 3, kernels.F32), kernels.Heads{Query: 1, KeyValue: 1, Dim: 1}, kernels.Everything{})
+	for row, value := range kernels.Download(d, mixed) {
+		if !(math.Abs(float64(value)-(rows-1)/2.0) < 0.05) {
+			t.Fatalf("row %d is %g", row, value)
+		}
+	}
+}
+
+// mappedWeight lies at an odd place in a file, with its halves swapped. Row r of the file is all r.
+func mappedWeight(t *testing.T, rows, cols int) (*kernels.Weight, *os.File) {
+	const header = 1234
+	data := make([]byte, header)
+	for row := range rows {
+		data = append(data, kernels.F16.Encode(slices.Repeat([]float32{float32(row)}, cols))...)
+	}
+	file, err := os.Create(filepath.Join(t.TempDir(), "weights"))
+	check(t, err)
+	_, err = file.Write(data)
+	check(t, err)
+	mapped, err := mmap.Map(file, mmap.RDONLY, 0)
+	check(t, err)
+	t.Cleanup(func() { check(t, errors.Join(mapped.Unmap(), file.Close())) })
+	whole := kernels.Run{Data: mapped[header:], Format: kernels.F16}
+	stored := []kernels.Run{whole.Slice(cols, rows/2, rows/2), whole.Slice(cols, 0, rows/2)}
+	return &kernels.Weight{Rows: rows, Cols: cols, Format: kernels.F32, Stored: func() []kernels.Run { return stored }}, file
+}
+
+func TestMappedWeightsAreUsedInPlace(t *testing.T) {
+	for fault, inPlace := range map[string]bool{"": true, "no wrapping": false} {
+		t.Run(fault, func(t *testing.T) {
+			const rows, cols = 1024, 1024
+			w, file := mappedWeight(t, rows, cols)
+			inject(t, fault)
+			d := newDevice(t, kernels.Options{}, throughGraphs)
+			d.Place(kernels.OnDevice, w)
+			if inUse := d.Usage().InUse; inPlace && inUse != d.Footprint(w) || inUse > 2*rows*cols+2*int64(os.Getpagesize()) {
+				t.Errorf("%d bytes are in use, and the footprint is %d", inUse, d.Footprint(w))
+			}
+			// Only a device that reads the file itself sees this.
+			_, err := file.WriteAt(kernels.F16.Encode([]float32{cols}), 1234)
+			check(t, err)
+
+			got := kernels.Download(d, d.Linear(kernels.Upload(d, slices.Repeat([]float32{1.0 / cols}, cols), cols, kernels.F32), w, nil, nil))
+			if got[0] != rows/2 || got[rows/2+7] != 7 || got[rows/2] != float32(flag(inPlace)) {
+				t.Errorf("outputs are %g, %g and %g", got[0], got[rows/2+7], got[rows/2])
+			}
+		})
+	}
+}
+
+func TestStreamingStaysWithinTheLimit(t *testing.T) {
+	const side, limit = 1024, 10 << 20
+	d := newDevice(t, kernels.Options{MemoryLimit: limit}, throughGraphs)
+	x, total := kernels.Upload(d, slices.Repeat([]float32{1.0 / side}, side), side, kernels.F32), d.New(1, side, kernels.F32)
+	d.Sum(total)
+	for range 8 {
+		w, _ := mappedWeight(t, side, side)
+		d.Linear(x, w, nil, kernels.Add{To: total})
+		d.Place(kernels.InFile, w)
+	}
+	check(t, d.Sync(t.Context()))
+	if got, peak := kernels.Download(d, total)[1], d.Usage().Peak; got != 8*(side/2+1) || peak > limit {
+		t.Errorf("the sum is %g, after a peak of %d bytes", got, peak)
+	}
+}

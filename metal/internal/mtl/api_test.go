@@ -1,0 +1,131 @@
+package mtl
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/h3studio/h3studio/metal/internal/emulator"
+	"github.com/h3studio/h3studio/metal/internal/objc"
+)
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// encodedType matches one type in the runtime's encoding of a method. Its first letter is its kind.
+var encodedType = regexp.MustCompile(`\^+(\{[^}]*\}|.)|\{[^}]*\}|@\??|[vBcIQqfd*:#]`)
+
+// On a Mac this compares the table with Apple's own declarations.
+func TestTheTableAgreesWithTheRuntime(t *testing.T) {
+	emulator.Use(t)
+	var class, protocol, selector func(name string) uintptr
+	var ofInstances, ofClass func(class, selector uintptr) uintptr
+	var encoding func(method uintptr) string
+	var describe func(protocol, selector uintptr, required, ofInstances bool) struct{ Selector, Types uintptr }
+	check(t, errors.Join(objc.Bind(&class, "objc_getClass"), objc.Bind(&selector, "sel_registerName"), objc.Bind(&encoding, "method_getTypeEncoding"),
+		objc.Bind(&ofInstances, "class_getInstanceMethod"), objc.Bind(&ofClass, "class_getClassMethod")))
+	if emulator.OnMac {
+		check(t, errors.Join(objc.Bind(&protocol, "objc_getProtocol"), objc.Bind(&describe, "protocol_getMethodDescription")))
+	}
+	for _, m := range methods {
+		owner := m.Owner
+		if emulator.OnMac && owner == "MTLCompileOptions" {
+			owner += "Internal" // the public class is a front for this one
+		}
+		find, name, declared := ofInstances, selector(m.Selector[1:]), ""
+		if m.Selector[0] == '+' {
+			find = ofClass
+		}
+		if method := find(class(owner), name); method != 0 {
+			declared = encoding(method)
+		} else if emulator.OnMac {
+			declared = objc.Result(describe(protocol(owner), name, true, true).Types).Text()
+		}
+		var kinds string
+		for _, encoded := range encodedType.FindAllString(declared, -1) {
+			kinds += encoded[:1]
+		}
+		if want := m.Types[:1] + "@:" + m.Types[1:]; kinds != want {
+			t.Errorf("%s %s is declared as %q, and the table has %q", m.Owner, m.Selector, declared, want)
+		}
+	}
+}
+
+// fill writes as many words as it is told to.
+const fill = `#include <metal_stdlib>
+kernel void fill(uint3 group, uint index, uint simd_index, uint lane, device uint *words, constant uint &count) {
+  if (index < count) words[index] = 7;
+}`
+
+func runFill(t *testing.T, g *GPU, args ...Argument) {
+	library, err := g.Compile(fill, Language31)
+	check(t, err)
+	defer library.Release()
+	pipeline, err := library.Pipeline("fill", 32)
+	check(t, err)
+	batch, err := g.NewBatch()
+	check(t, err)
+	check(t, batch.Dispatch(pipeline, [3]int{1, 1, 1}, args))
+	batch.Commit()
+	check(t, batch.Wait())
+}
+
+func TestTheStandInIsStrict(t *testing.T) {
+	const mistakeVariable = "MTL_TEST_MISTAKE"
+	mistakes := map[string]func(g *GPU, b *Buffer){
+		"unknown selector":          func(g *GPU, _ *Buffer) { contents.Send(g.device) },
+		"MTLBuffer for MTLFunction": func(g *GPU, b *Buffer) { newPipelineState.Send(g.device, b.id, uintptr(0)) },
+		"is a int, want @":          func(g *GPU, _ *Buffer) { newFunction.Send(g.device, 1) },
+		"argument 1 of fill":        func(g *GPU, b *Buffer) { runFill(t, g, Argument{Buffer: b}, Argument{Bytes: make([]byte, 8)}) },
+		"takes 2 arguments":         func(g *GPU, b *Buffer) { runFill(t, g, Argument{Buffer: b}) },
+		"SIGSEGV":                   func(g *GPU, b *Buffer) { runFill(t, g, Argument{Buffer: b}, Argument{Bytes: []byte{5, 0, 0, 0}}) },
+		"use after release":         func(_ *GPU, b *Buffer) { b.Release(); contents.Send(b.id) },
+		"no autorelease pool":       func(*GPU, *Buffer) { nsString("stray") },
+		"never released: MTLBuffer": func(g *GPU, _ *Buffer) { g.NewBuffer(1) },
+		"not whole pages":           func(g *GPU, _ *Buffer) { g.Wrap(4096+16, 4096) },
+	}
+	emulator.Require(t)
+	g, err := Open()
+	check(t, err)
+	defer g.Release()
+	b := g.NewBuffer(16)
+	defer b.Release()
+	if mistake := mistakes[os.Getenv(mistakeVariable)]; mistake != nil {
+		mistake(g, b)
+		return
+	}
+	if runFill(t, g, Argument{Buffer: b}, Argument{Bytes: []byte{4, 0, 0, 0}}); b.Bytes[12] != 7 {
+		t.Fatalf("with no mistake, the buffer has %v", b.Bytes)
+	}
+	for complaint := range mistakes {
+		child := exec.Command(os.Args[0], "-test.run", t.Name())
+		child.Env = append(os.Environ(), mistakeVariable+"="+complaint)
+		if said, err := child.CombinedOutput(); err == nil || !strings.Contains(string(said), complaint) {
+			t.Errorf("want a failure with %q, got %v: %.300s", complaint, err, said)
+		}
+	}
+}
+
+func TestTheEmulationRefusesWhatMetalLacks(t *testing.T) {
+	emulator.Require(t)
+	g, err := Open()
+	check(t, err)
+	defer g.Release()
+	for source, complaint := range map[string]string{
+		"double f();":                                         "poisoned",
+		"float f(float x) { return erf(x); }":                 "undeclared",
+		"uint f(uint a, int b) { return metal::min(a, b); }":  "ambiguous",
+		"device float *f(threadgroup float *p) { return p; }": "cannot initialize",
+	} {
+		if _, err := g.Compile("#include <metal_stdlib>\n"+source, Language31); err == nil || !strings.Contains(err.Error(), complaint) {
+			t.Errorf("%s gave %v, want %q", source, err, complaint)
+		}
+	}
+}

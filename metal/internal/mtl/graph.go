@@ -1,0 +1,91 @@
+package mtl
+
+import (
+	"math"
+
+	"github.com/h3studio/h3studio/metal/internal/objc"
+)
+
+// DataType is the type of a graph's elements.
+type DataType uint32
+
+// A Graph is one operation on dense operands of fixed shapes.
+type Graph struct {
+	id       objc.ID
+	dataType DataType
+	// tensors and shapes are those of the inputs, then of the result.
+	tensors []objc.ID
+	shapes  [][]int
+}
+
+// An Operation says which graph to build. Equal operations give the same graph.
+type Operation interface {
+	// build adds the inputs to g, and returns the result and its shape.
+	build(g *Graph) (objc.ID, []int)
+}
+
+// NewGraph builds a graph, which MPSGraph compiles when it first runs.
+func NewGraph(op Operation, dataType DataType) *Graph {
+	defer objc.Pool()()
+	g := &Graph{id: newGraph.Call().ID(), dataType: dataType}
+	g.add(op.build(g))
+	return g
+}
+
+// Release gives the graph up.
+func (g *Graph) Release() { release(append(g.tensors, g.id)...) }
+
+func (g *Graph) add(tensor objc.ID, shape []int) objc.ID {
+	g.tensors, g.shapes = append(g.tensors, tensor.Retain()), append(g.shapes, shape)
+	return tensor
+}
+
+func (g *Graph) input(shape ...int) objc.ID {
+	return g.add(placeholder.Send(g.id, nsNumbers(shape), uint32(g.dataType), objc.Nil).ID(), shape)
+}
+
+// moveLastAxis makes the last of a tensor's axes its second, and keeps the others in order.
+func (g *Graph) moveLastAxis(tensor objc.ID, axes int) objc.ID {
+	for axis := axes - 1; axis > 1; axis-- {
+		tensor = transpose.Send(g.id, tensor, axis-1, axis, objc.Nil).ID()
+	}
+	return tensor
+}
+
+// Product is x·wᵀ, for x [Rows, Inputs] and w [Outputs, Inputs].
+type Product struct{ Rows, Inputs, Outputs int }
+
+func (p Product) build(g *Graph) (objc.ID, []int) {
+	x, w := g.input(1, p.Rows, p.Inputs), g.input(1, p.Outputs, p.Inputs)
+	return multiplication.Send(g.id, x, g.moveLastAxis(w, 3), objc.Nil).ID(), []int{1, p.Rows, p.Outputs}
+}
+
+// Attention is softmax(q·kᵀ/√Dim)·v, for q [Heads, Queries, Dim] and k and v [Heads, Keys, Dim].
+type Attention struct{ Heads, Queries, Keys, Dim int }
+
+func (a Attention) build(g *Graph) (objc.ID, []int) {
+	q, k, v := g.input(1, a.Heads, a.Queries, a.Dim), g.input(1, a.Heads, a.Keys, a.Dim), g.input(1, a.Heads, a.Keys, a.Dim)
+	scale := float32(1 / math.Sqrt(float64(a.Dim)))
+	return attention.Send(g.id, q, k, v, scale, objc.Nil).ID(), g.shapes[0]
+}
+
+// Convolution has no padding. Its operands are x [In, Inputs] and w [Outputs, Kernel, Inputs], with
+// sizes along time, height and width.
+type Convolution struct {
+	In, Kernel, Stride, Dilation, Out [3]int
+	Inputs, Outputs                   int
+}
+
+func (c Convolution) build(g *Graph) (objc.ID, []int) {
+	const t, y, x, groups = 0, 1, 2, 1
+	if c.Kernel[t] == 1 && c.Stride[t] == 1 { // frames are then a batch of pictures
+		source, w := g.input(c.In[t], c.In[y], c.In[x], c.Inputs), g.input(c.Outputs, c.Kernel[y], c.Kernel[x], c.Inputs)
+		steps := describe2D.Call(c.Stride[x], c.Stride[y], c.Dilation[x], c.Dilation[y], groups,
+			0, 0, 0, 0, paddingExplicit, layoutNHWC, layoutOIHW).ID()
+		return convolution2D.Send(g.id, source, g.moveLastAxis(w, 4), steps, objc.Nil).ID(), []int{c.Out[t], c.Out[y], c.Out[x], c.Outputs}
+	}
+	source, w := g.input(1, c.In[t], c.In[y], c.In[x], c.Inputs), g.input(c.Outputs, c.Kernel[t], c.Kernel[y], c.Kernel[x], c.Inputs)
+	steps := describe3D.Call(c.Stride[x], c.Stride[y], c.Stride[t], c.Dilation[x], c.Dilation[y], c.Dilation[t], groups,
+		0, 0, 0, 0, 0, 0, paddingExplicit, layoutNDHWC, layoutOIDHW).ID()
+	return convolution3D.Send(g.id, source, g.moveLastAxis(w, 5), steps, objc.Nil).ID(), []int{1, c.Out[t], c.Out[y], c.Out[x], c.Outputs}
+}

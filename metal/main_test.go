@@ -1,0 +1,87 @@
+package metal
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/h3studio/h3studio/kernels"
+	"github.com/h3studio/h3studio/kernels/msl"
+	"github.com/h3studio/h3studio/metal/internal/emulator"
+)
+
+// faultVariable names a fault for the self-check's children: one of damages, or of the stand-in's.
+const faultVariable = "METAL_TEST_FAULT"
+
+// damages are edits to the kernels' source.
+var damages = map[string]struct{ from, to string }{
+	"bad basics":        {"kernel void sum_terms", "kernel viod sum_terms"},
+	"bad simdgroups":    {"inline uint lane_row", "inline unit lane_row"},
+	"bad tensors":       {"product.run(", "product.walk("},
+	"wrong simdgroups":  {"((lane >> 2) & 4u) + ((lane >> 1) & 3u)", "lane / 4"},
+	"a missing barrier": {"left, first, index);\n    threadgroup_barrier(mem_flags::mem_threadgroup);", "left, first, index);"},
+}
+
+func injectFault(fault string) {
+	if damage, ok := damages[fault]; ok {
+		sourceOf = func(l msl.Library) string { return strings.Replace(l.Source(), damage.from, damage.to, 1) }
+	} else if fault != "" {
+		emulator.Inject(fault)
+	}
+}
+
+// inject gives this process and its children a fault, until the test ends.
+func inject(t *testing.T, fault string) {
+	emulator.Require(t)
+	t.Setenv(faultVariable, fault)
+	t.Cleanup(func() { sourceOf = msl.Library.Source })
+	injectFault(fault)
+}
+
+// TestMain lets the test binary be the self-check's child.
+func TestMain(m *testing.M) {
+	if !emulator.OnMac {
+		effort.rows, effort.width, effort.longRows, effort.heads, effort.dim, effort.every = 70, 128, 1030, 1, 8, 1000
+	}
+	if len(os.Args) < 2 || os.Args[1] != CheckFlag {
+		os.Exit(m.Run())
+	}
+	err := emulator.Install()
+	if err == nil {
+		injectFault(os.Getenv(faultVariable))
+		err = CheckOne(os.Args[2:], os.Stdout)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func newDevice(t testing.TB, options kernels.Options, chosen choice) *device {
+	t.Helper()
+	emulator.Use(t)
+	d, err := open(options, chosen)
+	check(t, err)
+	t.Cleanup(func() { check(t, d.Close()) })
+	if chosen[int8Products] == byTensors && !d.gpu.Metal4 {
+		t.Skip("this Mac has no Metal 4")
+	}
+	return d
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func wantPhrases(t *testing.T, got any, phrases ...string) {
+	t.Helper()
+	for _, phrase := range phrases {
+		if !strings.Contains(fmt.Sprint(got), phrase) {
+			t.Errorf("%v\nhas no %q", got, phrase)
+		}
+	}
+}

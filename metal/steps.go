@@ -1,0 +1,98 @@
+package metal
+
+import "github.com/h3studio/h3studio/kernels"
+
+func (d *device) convert(dst, x kernels.Tensor) { d.launch("copy_values", overValues(dst), dst, x) }
+
+func (d *device) Sum(dst kernels.Tensor, terms ...kernels.Term) {
+	var all [3]kernels.Term
+	for i, term := range terms {
+		mustBe(term.Tensor, dst.Rows, dst.Cols)
+		all[i] = term
+	}
+	d.launch("sum_terms", overValues(dst), dst, all[0].Tensor, all[1].Tensor, all[2].Tensor, [3]float32{all[0].Scale, all[1].Scale, all[2].Scale})
+}
+
+func (d *device) Gather(dst, x, rows kernels.Tensor) {
+	mustBe(dst, rows.Rows, x.Cols)
+	d.launch("gather_rows", overValues(dst), dst, x, rows)
+}
+
+func (d *device) Magnitude(dst, x kernels.Tensor) {
+	mustBe(dst, x.Rows, 1)
+	d.launch("mean_magnitude", overRows(x), dst, x)
+}
+
+func (d *device) Mean(dst, x kernels.Tensor) {
+	mustBe(x, x.Rows/dst.Rows*dst.Rows, dst.Cols)
+	d.meanOfRuns(dst, x, x.Rows/dst.Rows)
+}
+
+func (d *device) meanOfRuns(dst, x kernels.Tensor, run int) {
+	d.launch("mean_of_runs", overValues(dst).times(run), dst, x, uint32(run))
+}
+
+func (d *device) Gate(x, logits kernels.Tensor) {
+	mustBe(x, logits.Rows, x.Cols/logits.Cols*logits.Cols)
+	d.launch("gate_by_logits", overValues(x), x, logits)
+}
+
+// norm is Norm in norm.metal.
+type norm struct {
+	Eps     float32
+	Centred uint32
+}
+
+func (d *device) Apply(dst, x kernels.Tensor, step kernels.Prologue) {
+	mustBe(dst, x.Rows, x.Cols)
+	across := func(w *kernels.Weight) kernels.Tensor { return d.vector(w, x.Cols) }
+	switch step := step.(type) {
+	case nil:
+		d.convert(dst, x)
+	case kernels.RMSNorm:
+		d.launch("norm_rows", overRows(x), dst, x, across(step.Weight), none, none, none, none, norm{Eps: step.Eps})
+	case kernels.LayerNorm:
+		d.launch("norm_rows", overRows(x), dst, x, across(step.Weight), across(step.Weight.Bias), none, none, none, norm{step.Eps, 1})
+	case kernels.AdaNorm:
+		mustBe(step.Pick, x.Rows, 1)
+		d.launch("norm_rows", overRows(x), dst, x, across(step.Norm.Weight), none, step.Scale, step.Shift, step.Pick, norm{Eps: step.Norm.Eps})
+	case kernels.GroupNormSiLU:
+		frames := x.Rows / step.FrameRows
+		mustBe(x, frames*step.FrameRows, x.Cols/step.Groups*step.Groups)
+		means, gains := d.New(frames, step.Groups, kernels.F32), d.New(frames, step.Groups, kernels.F32)
+		d.launch("group_moments", grid{step.Groups, frames, overValues(x).work}, means, gains, x, step.Eps)
+		d.launch("group_norm_silu", overValues(x), dst, x, means, gains, across(step.Weight), across(step.Weight.Bias))
+		d.Free(means, gains)
+	case kernels.Snake:
+		d.launch("snake", overValues(x), dst, x, across(step.Frequency), across(step.Gain))
+	case kernels.SmoothSnake:
+		const taps = 12
+		d.launch("smooth_snake", overValues(x).times(taps), dst, x,
+			across(step.Snake.Frequency), across(step.Snake.Gain), d.vector(step.Up, taps), d.vector(step.Down, taps))
+	}
+}
+
+// applied returns step(x) in a new tensor.
+func (d *device) applied(x kernels.Tensor, step kernels.Prologue, format kernels.Format) kernels.Tensor {
+	t := d.New(x.Rows, x.Cols, format)
+	d.Apply(t, x, step)
+	return t
+}
+
+// takesRowsApart reports whether each row of a step's result depends on that row alone.
+func takesRowsApart(step kernels.Prologue) bool {
+	switch step.(type) {
+	case kernels.GroupNormSiLU, kernels.SmoothSnake:
+		return false
+	}
+	return true
+}
+
+// onRows returns such a step for count rows, from first on.
+func onRows(step kernels.Prologue, first, count int) kernels.Prologue {
+	if modulated, ok := step.(kernels.AdaNorm); ok {
+		modulated.Pick = modulated.Pick.Slice(first, count)
+		return modulated
+	}
+	return step
+}
