@@ -3,6 +3,7 @@ package tui
 import (
 	"fmt"
 	"image"
+	"path/filepath"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -11,7 +12,7 @@ import (
 	"github.com/h3studio/h3studio/tui/internal/canvas"
 )
 
-const demoNote = "A demo model. For the real one, download MiniMaxAI/MiniMax-H3 and use -d DIR."
+const demoNote = "This is a demo model. For the real one, run `h3studio pull`, or use -d DIR."
 
 // A notice is a message in the footer. It goes after a while or, if it is an error, at a key.
 type notice struct {
@@ -29,11 +30,21 @@ func (n *notice) keyPressed() {
 func (m *model) say(format string, args ...any) tea.Cmd {
 	said := notice{text: fmt.Sprintf(format, args...), shown: time.Now()}
 	m.notice = said
-	return after(8*time.Second, func() tea.Cmd {
+	return after(8*time.Second, m.withdraw(said))
+}
+
+// whileReading says that a file is being read, until cmd has its result.
+func (m *model) whileReading(path string, cmd tea.Cmd) tea.Cmd {
+	said := notice{text: "Reading " + filepath.Base(path) + "…", shown: time.Now()}
+	m.notice = said
+	return tea.Sequence(cmd, func() tea.Msg { return m.withdraw(said) })
+}
+
+func (m *model) withdraw(said notice) sequel {
+	return do(func() {
 		if m.notice == said {
 			m.notice = notice{}
 		}
-		return nil
 	})
 }
 
@@ -74,7 +85,7 @@ func (m *model) drawHeader(p pen, row image.Rectangle) {
 
 func (m *model) drawFooter(p pen, box image.Rectangle) {
 	status := m.status(p.theme)
-	urgent := m.notice.text != "" || m.desk.problem != nil && m.focus == inInputs
+	urgent := m.notice.text != "" || m.desk.problem != nil && m.dialog == nil && (m.focus == inInputs || m.focus == inSettings)
 	if canvas.Width(status) > box.Dx() && urgent {
 		p.Paragraph(box, status)
 		return
@@ -97,9 +108,9 @@ func (m *model) status(t theme) canvas.Span {
 	case m.dialog != nil:
 		return t.text.of("")
 	case m.desk.problem != nil && m.focus < inViewer:
-		return t.bad.of(m.desk.problem.Error())
+		return t.bad.of(m.desk.brief(m.desk.problem.Error()))
 	case len(m.desk.cautions()) > 0 && (m.focus == inInputs || m.focus == inSettings):
-		return t.warning.of(m.desk.cautions()[0])
+		return t.warning.of(m.desk.brief(m.desk.cautions()[0]))
 	case m.focus == inComparison && !m.comparison.settingUp() && m.comparison.blind == nil && m.size.X < 110:
 		entry, name := m.comparison.entry(m.comparison.list.Index) // the table has little room for these
 		return t.soft.of(name + ": " + m.comparison.differing(entry))

@@ -102,7 +102,7 @@ func TestBangCommands(t *testing.T) {
 		{"!size 100x100", "multiples of 32"},
 		{"!seconds 16", "15.08 s long"},
 		{"!stepz 3", `did you mean "steps"`},
-		{"!first nowhere.png", "nowhere.png"},
+		{"!first nowhere.png", "nowhere.png: "},
 		{"!ref-remove 1", "one of the 0 references"},
 		{"!lora style.safetensors:0.5", "LoRAs: style.safetensors:0.5"},
 		{"!lora clear", "LoRAs: none"},
@@ -136,6 +136,9 @@ func TestBadFilesAreRefusedByName(t *testing.T) {
 	u := sitDown(t, 160, 24, small)
 	for name, content := range map[string]string{"empty.png": "", "page.jpg": "<html>", "cut.png": string(whole[:len(whole)-30])} {
 		u.command("!first " + writeFile(t, filepath.Join(dir, name), content))
+		u.until("a refusal of "+name, func() bool {
+			return peek(u, func(m *model) bool { return m.notice.bad && strings.Contains(m.notice.text, name) })
+		})
 		u.see(name, "First frame  none")
 	}
 }

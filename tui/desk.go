@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"math/rand/v2"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/h3studio/h3studio/presets"
 	"github.com/h3studio/h3studio/session"
@@ -86,6 +88,14 @@ func (d *desk) cautions() []string {
 			memory(estimate.Bytes), memory(estimate.Capacity)))
 	}
 	return cautions
+}
+
+// brief leaves the inputs' folders out of a message, so that its remedy still fits a narrow window.
+func (d *desk) brief(message string) string {
+	for _, s := range d.inputs() {
+		message = strings.ReplaceAll(message, d.path(s), filepath.Base(d.path(s)))
+	}
+	return message
 }
 
 // A slot is a place for an input: the index of a reference, or one of these.

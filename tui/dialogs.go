@@ -40,7 +40,7 @@ func (m *model) dialogKey(msg tea.KeyPressMsg) tea.Cmd {
 // window clears a framed box for that much content, and returns the room inside.
 func (p pen) window(room image.Rectangle, title string, columns, rows int) image.Rectangle {
 	box := canvas.Centre(canvas.Pad(room, 1, 0), columns+4, rows+2)
-	p.Fill(box, canvas.Style{})
+	p.Fill(canvas.Centre(room, box.Dx()+2, box.Dy()), canvas.Style{})
 	return p.pane(box, title)
 }
 

@@ -104,7 +104,8 @@ func treatment(d *desk, s slot) string {
 		return dotted(s.String(), string(fit.Mode), when(fit.Shift != 0 && fit.Mode != session.Stretch, fmt.Sprintf("moved %+.0f%%", 100*fit.Shift)))
 	}
 	ref := d.Recipe.References[s]
-	return dotted(string(ref.Type), when(ref.Type == session.Video && len(d.labelsOf(s)) == 1, "no sound"),
+	return dotted(map[session.Kind]string{session.Image: "picture", session.Video: "video", session.Audio: "sound"}[ref.Type],
+		when(ref.Type == session.Video && len(d.labelsOf(s)) == 1, "no sound"),
 		when(ref.Audio != "", "sound from "+filepath.Base(ref.Audio)),
 		when(ref.Start+ref.Seconds > 0, fmt.Sprintf("from %g s", ref.Start)+when(ref.Seconds > 0, fmt.Sprintf(" to %g s", ref.Start+ref.Seconds))))
 }
@@ -116,7 +117,8 @@ func cost(d *desk, s slot) string {
 		return ""
 	}
 	seconds := d.plan.Estimate.Phases[session.Denoising] * float64(input.Rows) / float64(max(1, d.plan.Rows))
-	return dotted(when(input.Width > 0, fmt.Sprintf("%dx%d", input.Width, input.Height)), count(input.Rows, "token"), when(seconds >= 0.5, "+"+roughly(seconds)))
+	return dotted(when(input.Width > 0, fmt.Sprintf("%dx%d", input.Width, input.Height)),
+		when(input.Kind != session.Image && input.Seconds > 0, fmt.Sprintf("%.1f s", input.Seconds)), count(input.Rows, "token"), when(seconds >= 0.5, "+"+roughly(seconds)))
 }
 
 // limits counts the references against what H3 takes.
@@ -143,8 +145,8 @@ func (in *inputsPane) drawFitted(p pen, box image.Rectangle, d *desk) {
 		title = "Inputs"
 	}
 	inside, slots := p.pane(box, title), d.inputs()
-	if chosen := in.chosen(d); len(slots) > 2 && inside.Dy() < 30 {
-		slots = []slot{max(0, chosen)}
+	if chosen := in.chosen(d); !d.anchored() && inside.Dx()*inside.Dy() < 700*len(slots) {
+		slots = []slot{max(0, chosen)} // there is no room for all
 	}
 	for i, tile := range tiles(p, inside, len(slots), shape, captionRows) {
 		s := slots[i]

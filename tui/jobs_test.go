@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/h3studio/h3studio/presets"
 	"github.com/h3studio/h3studio/session"
 )
 
@@ -174,7 +173,8 @@ func TestCheapestPresetAt80x24(t *testing.T) {
 	u.press("enter")
 	u.see("Saved the preset mine")
 	library, _ := u.session.Presets(t.Context())
-	if saved, err := library.Find("mine"); err != nil || saved.Speed != (presets.Speed{Reuse: 2, Layers: 45}) {
+	fast, _ := library.Find("fast")
+	if saved, err := library.Find("mine"); err != nil || saved.Speed != fast.Speed {
 		t.Errorf("the saved preset is %+v, %v", saved, err)
 	}
 
@@ -225,7 +225,7 @@ func TestQueueAndHistory(t *testing.T) {
 		u.press("enter")
 	}
 	u.press("f3")
-	u.see("3 in the queue")
+	u.see("3 in the queue", "Take 0001")
 	u.press("down down K")
 	u.until("the hare to come before the fox", func() bool {
 		queued, _ := u.session.Queued(t.Context())

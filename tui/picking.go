@@ -105,7 +105,7 @@ func (m *model) use(s slot, paths ...string) tea.Cmd {
 		return nil
 	}
 	path := paths[0]
-	return m.chores.inTurn(later(func() (session.File, error) {
+	return m.whileReading(path, m.chores.inTurn(later(func() (session.File, error) {
 		file, err := session.Probe(m.ctx, path)
 		if err == nil {
 			_, err = session.FileThumbnail(m.ctx, path, 1) // headers alone do not show a damaged file
@@ -117,7 +117,7 @@ func (m *model) use(s slot, paths ...string) tea.Cmd {
 			return tea.Batch(m.useFrame(s, path, file), m.use(lastFrame, paths[1:]...))
 		}
 		return m.useReference(s, path, file, paths[1:])
-	}))
+	})))
 }
 
 func (m *model) useFrame(s slot, path string, file session.File) tea.Cmd {

@@ -40,36 +40,35 @@ func (s *settingsPane) draw(p pen, box image.Rectangle, d *desk) {
 	}
 	inside, controls := p.pane(box, title, p.cool.of(when(len(d.Recipe.LoRAs) > 0, "with "+lorasOf(d.Recipe)))), s.controls()
 	for i, row := range s.list.Rows(p.Canvas, inside, len(controls), 1, nil) {
-		c, chosen := controls[i], i == s.list.Index && p.focused
-		if chosen {
-			p.mark(row)
-		}
-		name, rest := canvas.Left(row, len("Sparse attention "))
-		if row.Dx() < 44 && len(c.label) <= len("Canvas") { // the first few need the room for their asides
-			name, rest = canvas.Left(row, len("Canvas "))
-		}
-		p.Text(name, p.soft.of(c.label))
-		value := p.text
-		if c.live && c.key != "preset" && c.get(d) != c.get(&desk{about: d.about}) {
-			value = p.cool // it departs from the exact computation
-		}
-		less, rest := canvas.Left(rest, 2)
-		text, rest := canvas.Left(rest, len(c.get(d)))
-		more, rest := canvas.Left(rest, 2)
-		p.Text(text, value.of(c.get(d)))
-		if chosen {
-			p.Text(less, p.accent.of("‹"))
-			p.Text(more, p.accent.of(" ›"))
-			p.OnClick(less, p.presses("left"))
-			p.OnClick(text, p.presses("enter"))
-			p.OnClick(more, p.presses("right"))
-		}
-		if c.aside != nil {
-			p.TextRight(rest, p.faint.of(c.aside(d)))
-		}
+		drawControl(p, row, controls[i], d, i == s.list.Index && p.focused)
 	}
 	p.scrollHints(inside, &s.list, len(controls), 1)
 	p.footnote(box, s.estimate(p.theme, d, box.Dx()-4)...)
+}
+
+func drawControl(p pen, row image.Rectangle, c control, d *desk, chosen bool) {
+	if chosen {
+		p.mark(row)
+	}
+	value := p.text.of(c.get(d))
+	if c.live && c.key != "preset" && value.Text != c.get(&desk{about: d.about, ownSteps: d.ownSteps}) {
+		value = p.cool.of(value.Text) // it departs from the exact computation
+	}
+	row, _ = canvas.Left(row, 40)
+	more, row := canvas.Right(row, 2)
+	text, row := canvas.Right(row, canvas.Width(value))
+	less, row := canvas.Right(row, 2)
+	p.Text(text, value)
+	if row = p.Text(row, p.soft.of(c.label)); c.aside != nil && c.aside(d) != "" {
+		p.Text(row, p.faint.of(" · "+c.aside(d)))
+	}
+	if chosen {
+		p.Text(less, p.accent.of("‹"))
+		p.Text(more, p.accent.of(" ›"))
+		p.OnClick(less, p.presses("left"))
+		p.OnClick(text, p.presses("enter"))
+		p.OnClick(more, p.presses("right"))
+	}
 }
 
 func (s *settingsPane) estimate(t theme, d *desk, width int) line {

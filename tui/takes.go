@@ -96,7 +96,11 @@ func (t *takesPane) rearrange(change func()) {
 		return len(t.queue)
 	}
 	slices.SortStableFunc(t.takes, func(a, b session.Take) int {
-		return cmp.Or(rank(a)-rank(b), b.Created.Compare(a.Created), cmp.Compare(b.ID, a.ID))
+		newestFirst := cmp.Or(b.Created.Compare(a.Created), cmp.Compare(b.ID, a.ID))
+		if a.Status == session.Queued { // until the queue's order is known, later takes wait behind
+			return cmp.Or(rank(a)-rank(b), -newestFirst)
+		}
+		return cmp.Or(rank(a)-rank(b), newestFirst)
 	})
 	t.list.Move(0, len(t.takes))
 	t.point(chosen.ID)

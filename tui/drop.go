@@ -1,0 +1,63 @@
+package tui
+
+import (
+	"path/filepath"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/h3studio/h3studio/session"
+	"github.com/h3studio/h3studio/tui/internal/files"
+)
+
+// checkForDrop takes a paste back out of the prompt if it turns out to name files.
+func (m *model) checkForDrop(text string) tea.Cmd {
+	pasted := m.prompt.editor.Text()
+	if len(text) > 1<<14 || strings.HasPrefix(pasted, "!") {
+		return nil
+	}
+	return later(func() ([]string, error) { return files.Dropped(text), nil }, func(paths []string) tea.Cmd {
+		meant := strings.Contains(text, "/") || paths != nil && looksLikeMedia(files.Entry{Name: paths[0]})
+		if paths == nil || !meant || m.prompt.editor.Text() != pasted {
+			return nil
+		}
+		m.prompt.editor.Undo()
+		return m.offerUses(paths)
+	})
+}
+
+// offerUses asks what files are for, offering only what they can be.
+func (m *model) offerUses(paths []string) tea.Cmd {
+	path, name := paths[0], filepath.Base(paths[0])
+	use := func(text string, s slot) choice {
+		return choice{text, "", func() tea.Cmd { return m.use(s, paths...) }}
+	}
+	return m.whileReading(path, later(func() (choices []choice, err error) {
+		file, err := session.Probe(m.ctx, path)
+		if _, notRecipe := m.session.Reopen(m.ctx, path); notRecipe == nil {
+			choices = append(choices, choice{"Reopen its recipe", "", func() tea.Cmd { return m.reopenFile(path) }})
+		} else if strings.EqualFold(filepath.Ext(path), ".json") {
+			return nil, notRecipe
+		}
+		switch {
+		case err != nil && strings.EqualFold(filepath.Ext(path), ".txt"):
+			text, err := readPrompt(path)
+			return []choice{{"Use it as the prompt", "", do(func() { m.prompt.editor.SetText(text) })}}, err
+		case err != nil && choices == nil:
+			return nil, err
+		case err != nil:
+			return choices, nil
+		case file.Kind == session.Image && len(paths) == 1:
+			choices = append(choices, use("First frame", firstFrame), use("Last frame", lastFrame))
+		case file.Kind == session.Image && len(paths) == 2:
+			choices = append(choices, use("First and last frame", firstFrame))
+		}
+		return append(choices, use("Reference", newReference)), nil
+	}, func(choices []choice) tea.Cmd {
+		if len(paths) > 1 {
+			name = count(len(paths), "file")
+		}
+		m.dialog = newMenu("Use "+name+" as", "", choices...)
+		return nil
+	}))
+}
