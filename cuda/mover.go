@@ -75,7 +75,9 @@ func (m *mover) pin(f form) *pinnedCopy {
 			return
 		}
 		if p.data, _ = driver.Pin(f.bytes()); p.data != nil {
-			m.fill(target{driver.Host(p.data), p.data}, f)
+			mapped, err := driver.Mapped(p.data)
+			m.check(err)
+			m.fill(target{mapped, p.data}, f)
 		}
 	})
 	return p

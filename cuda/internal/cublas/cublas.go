@@ -48,7 +48,7 @@ func (s status) err() error {
 }
 
 type heuristic struct {
-	algorithm [8]uint64
+	_         [8]uint64 // the algorithm
 	workspace int
 	_         [6]int32
 }

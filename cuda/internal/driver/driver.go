@@ -24,7 +24,7 @@ type Address uint64
 // Plus returns the address bytes further on.
 func (a Address) Plus(bytes int) Address { return a + Address(bytes) }
 
-// Host returns the address of pinned memory.
+// Host returns the address of host memory, as copies and libraries take it.
 func Host(pinned []byte) Address { return Address(uintptr(unsafe.Pointer(&pinned[0]))) }
 
 // A Status is a CUresult.
@@ -43,7 +43,7 @@ func (s Status) Err() error {
 
 func (s Status) Error() string {
 	var text *byte
-	getErrorString(s, &text)
+	_ = getErrorString(s, &text) // an unknown status has no text
 	return fmt.Sprintf("%s (CUDA error %d)", library.Text(text), int32(s))
 }
 
@@ -57,6 +57,7 @@ const (
 	allocationPinned     = 1
 	locationDevice       = 1
 	accessReadWrite      = 3
+	registerForKernels   = 2
 	oldestVersion        = 12000
 )
 
@@ -88,17 +89,18 @@ var (
 	MemFree     func(Address) Status
 	MemcpyAsync func(to, from Address, bytes int, stream Stream) Status
 
-	getErrorString    func(Status, **byte) Status
-	driverGetVersion  func(*int32) Status
-	memHostAlloc      func(memory **byte, bytes int, flags uint32) Status
-	memFreeHost       func(*byte) Status
-	memAddressReserve func(address *Address, bytes, alignment int, hint Address, flags uint64) Status
-	memAddressFree    func(address Address, bytes int) Status
-	memCreate         func(memory *Physical, bytes int, properties *allocationProperties, flags uint64) Status
-	memRelease        func(Physical) Status
-	memMap            func(address Address, bytes, offset int, memory Physical, flags uint64) Status
-	memUnmap          func(address Address, bytes int) Status
-	memSetAccess      func(address Address, bytes int, access *access, count int) Status
+	getErrorString          func(Status, **byte) Status
+	driverGetVersion        func(*int32) Status
+	memHostRegister         func(memory *byte, bytes int, flags uint32) Status
+	memHostGetDevicePointer func(address *Address, memory *byte, flags uint32) Status
+	memHostUnregister       func(*byte) Status
+	memAddressReserve       func(address *Address, bytes, alignment int, hint Address, flags uint64) Status
+	memAddressFree          func(address Address, bytes int) Status
+	memCreate               func(memory *Physical, bytes int, properties *allocationProperties, flags uint64) Status
+	memRelease              func(Physical) Status
+	memMap                  func(address Address, bytes, offset int, memory Physical, flags uint64) Status
+	memUnmap                func(address Address, bytes int) Status
+	memSetAccess            func(address Address, bytes int, access *access, count int) Status
 )
 
 // Bind accepts a copy of libcuda.
@@ -113,9 +115,10 @@ func Bind(h library.Handle) (version string, err error) {
 		"cuModuleLoadData": &ModuleLoadData, "cuModuleGetFunction": &ModuleGetFunction, "cuModuleUnload": &ModuleUnload,
 		"cuFuncSetAttribute": &FuncSetAttribute, "cuLaunchKernel": &LaunchKernel,
 		"cuMemGetInfo_v2": &MemGetInfo, "cuMemAlloc_v2": &MemAlloc, "cuMemFree_v2": &MemFree,
-		"cuMemcpyAsync":  &MemcpyAsync,
-		"cuMemHostAlloc": &memHostAlloc, "cuMemFreeHost": &memFreeHost,
-		"cuMemAddressReserve": &memAddressReserve, "cuMemAddressFree": &memAddressFree, "cuMemCreate": &memCreate,
+		"cuMemcpyAsync":        &MemcpyAsync,
+		"cuMemHostRegister_v2": &memHostRegister, "cuMemHostUnregister": &memHostUnregister,
+		"cuMemHostGetDevicePointer_v2": &memHostGetDevicePointer,
+		"cuMemAddressReserve":          &memAddressReserve, "cuMemAddressFree": &memAddressFree, "cuMemCreate": &memCreate,
 		"cuMemRelease": &memRelease, "cuMemMap": &memMap, "cuMemUnmap": &memUnmap, "cuMemSetAccess": &memSetAccess,
 	})
 	if err != nil {
@@ -131,6 +134,6 @@ func Bind(h library.Handle) (version string, err error) {
 // Version is the newest CUDA that the driver runs, as 1000·major + 10·minor.
 func Version() int {
 	var version int32
-	driverGetVersion(&version)
+	_ = driverGetVersion(&version) // a failure reads as too old
 	return int(version)
 }

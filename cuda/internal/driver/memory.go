@@ -2,30 +2,54 @@ package driver
 
 import (
 	"errors"
-	"unsafe"
+	"slices"
+	"sync"
+
+	"golang.org/x/sys/unix"
 )
 
-// Pin allocates page-locked host memory.
+// Pin allocates page-locked host memory. Most of that work is faulting the pages in, which the
+// driver would do on one thread.
 func Pin(bytes int) ([]byte, error) {
-	var memory *byte
-	if err := memHostAlloc(&memory, bytes, 0).Err(); err != nil {
+	memory, err := unix.Mmap(-1, 0, bytes, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
+	if err != nil {
 		return nil, err
 	}
-	return unsafe.Slice(memory, bytes), nil
+	const preferHugePages, page, share = 14, 4 << 10, 8 << 20
+	_ = unix.Madvise(memory, preferHugePages) // small pages are only slower
+	var faulting sync.WaitGroup
+	for part := range slices.Chunk(memory, share) {
+		faulting.Go(func() {
+			for at := 0; at < len(part); at += page {
+				part[at] = 0
+			}
+		})
+	}
+	faulting.Wait()
+	if err := memHostRegister(&memory[0], bytes, registerForKernels).Err(); err != nil {
+		return nil, errors.Join(err, unix.Munmap(memory))
+	}
+	return memory, nil
 }
 
-// Unpin frees what Pin returned, or nothing.
+// Mapped returns the address at which kernels reach pinned memory.
+func Mapped(pinned []byte) (address Address, err error) {
+	err = memHostGetDevicePointer(&address, &pinned[0], 0).Err()
+	return address, err
+}
+
+// Unpin frees what Pin returned, or nothing. No queued work may use it.
 func Unpin(memory []byte) error {
 	if memory == nil {
 		return nil
 	}
-	return memFreeHost(&memory[0]).Err()
+	return errors.Join(memHostUnregister(&memory[0]).Err(), unix.Munmap(memory))
 }
 
 // Granule divides the size and the address of everything that a Range maps.
 const Granule = 2 << 20
 
-type location struct{ kind, device int32 }
+type location struct{ kind, _ int32 } // the first GPU
 
 type allocationProperties struct {
 	kind, _  int32
@@ -58,7 +82,7 @@ func (r Range) Map(offset, bytes int) error {
 	if err := memCreate(&memory, bytes, &allocationProperties{kind: allocationPinned, location: gpu}, 0).Err(); err != nil {
 		return err
 	}
-	defer memRelease(memory) // the mapping keeps it alive
+	defer func() { _ = memRelease(memory) }() // the mapping keeps it alive
 	if err := memMap(address, bytes, 0, memory, 0).Err(); err != nil {
 		return err
 	}
