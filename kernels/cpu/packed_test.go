@@ -1,0 +1,36 @@
+package cpu
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/h3studio/h3studio/kernels"
+)
+
+// BenchmarkPacked shows what expansion adds to a product with a short prompt's rows, and with a clip's.
+func BenchmarkPacked(b *testing.B) {
+	const out, in = 2048, 5376
+	d := New(kernels.Options{})
+	for _, packing := range []*kernels.Packing{
+		nil,
+		{Code: kernels.Int8, Rotation: 256, RowScales: make([]float32, out)},
+		{Code: kernels.NVFP4, Scales: make([]byte, kernels.TiledBytes(out, in))},
+		{Code: kernels.Affine, Bits: 4, Group: 64, Scales: make([]byte, out*in/32), Biases: make([]byte, out*in/32)},
+		{Code: kernels.Q4K},
+	} {
+		run, name := kernels.Run{Format: kernels.BF16, Packing: packing}, "BF16"
+		if run.Data = make([]byte, out*run.RowBytes(in)); packing != nil {
+			name = packing.Code.String()
+		}
+		w := &kernels.Weight{Rows: out, Cols: in, Packed: packing != nil, Stored: func() []kernels.Run { return []kernels.Run{run} }}
+		for _, rows := range []int{32, 1152} {
+			x := kernels.Upload(d, make([]float32, rows*in), in, kernels.F32)
+			b.Run(fmt.Sprint(name, "/", rows), func(b *testing.B) {
+				for b.Loop() {
+					d.Free(d.Linear(x, w, nil, nil))
+				}
+			})
+			d.Free(x)
+		}
+	}
+}
