@@ -80,7 +80,7 @@ func Bind(b weights.Binder, c Config, order QKVOrder) *Network {
 		n.blocks = append(n.blocks, bindBlock(narrow.In(name.blocks, i).Into(&n.Groups[i]).Allowing8Bit(), c, name, order))
 	}
 	n.modulation = bindModulation(b, c, name)
-	n.expansion = max(n.Groups[0].Expansion(), n.refiner.group.Expansion())
+	n.expansion = max(weights.Expansion(n.Groups...), weights.Expansion(n.refiner.group))
 	return n
 }
 

@@ -60,7 +60,7 @@ const mlpRows = 4096
 // each item's pictures.
 func (e *Encoder) Encode(r nn.Runner, p Presentation, frames [][]*media.Picture) ([]float32, error) {
 	c, rows, total := e.config, len(p.Tokens), len(p.views)+len(e.layers)
-	working := r.Bytes(rows*(6*c.Hidden+3*c.Heads*c.HeadDim)+min(rows, mlpRows)*4*c.FFN+e.groups[0].Expansion(), kernels.BF16)
+	working := r.Bytes(rows*(6*c.Hidden+3*c.Heads*c.HeadDim)+min(rows, mlpRows)*4*c.FFN+weights.Expansion(e.groups...), kernels.BF16)
 	r.Keeper.Reserve(working)
 	x := e.embed(r, p)
 	defer r.Free(x)

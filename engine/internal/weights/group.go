@@ -1,6 +1,10 @@
 package weights
 
-import "github.com/h3studio/h3studio/kernels"
+import (
+	"slices"
+
+	"github.com/h3studio/h3studio/kernels"
+)
 
 // A Group is weights that are placed together, such as one block's.
 type Group []*kernels.Weight
@@ -22,8 +26,8 @@ func (g Group) Bytes() (bytes int64) {
 }
 
 // Expansion is the most values that a device expands at once for a product with one of the weights.
-func (g Group) Expansion() (values int) {
-	for _, w := range g {
+func Expansion(groups ...Group) (values int) {
+	for _, w := range slices.Concat(groups...) {
 		if w.Packed {
 			values = max(values, w.Rows*w.Cols)
 		}
