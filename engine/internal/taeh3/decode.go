@@ -35,8 +35,7 @@ func (t *Decoder) Decode(r nn.Runner, z latent.Video, shrink int) ([]*media.Pict
 
 	var frames []*media.Picture
 	for i, batch := range batches {
-		box := latent.Shape{Frames: batch.Count, Height: z.Height, Width: z.Width}
-		x, grid := c.forward(softened(z.AppendCells(nil, batch.First, 0, 0, box)), kernels.Grid{box.Frames, box.Height, box.Width})
+		x, grid := c.forward(softened(z, batch), kernels.Grid{batch.Count, z.Height, z.Width})
 		for raw, frame := range c.read(x, grid, average, shrink) {
 			if (batch.First*grid[0]/batch.Count+raw)%rawChunkFrames >= droppedFrames {
 				frames = append(frames, frame)
@@ -59,12 +58,18 @@ func (c decoding) free() {
 	}
 }
 
-// softened bends values into (−3, 3).
-func softened(values []float32) []float32 {
-	for i, v := range values {
-		values[i] = float32(3 * math.Tanh(float64(v)/3))
-	}
-	return values
+// softened returns the cells of some frames, bent into (−3, 3).
+func softened(z latent.Video, frames nn.Span) []float32 {
+	line := latent.Shape{Frames: 1, Height: 1, Width: z.Width}
+	size := z.Width * z.Channels()
+	cells := make([]float32, frames.Count*z.Height*size)
+	nn.Parallel(frames.Count*z.Height, func(at int) {
+		values := z.AppendCells(cells[at*size:][:0], frames.First+at/z.Height, at%z.Height, 0, line)
+		for i, v := range values {
+			values[i] = float32(3 * math.Tanh(float64(v)/3))
+		}
+	})
+	return cells
 }
 
 func (c decoding) forward(cells []float32, grid kernels.Grid) (kernels.Tensor, kernels.Grid) {
@@ -120,14 +125,15 @@ func (c decoding) remember(x kernels.Tensor, m memory, grid kernels.Grid) {
 // enlarge turns rows ordered [frame, y, x, growth] into growth times the frames, at twice the size.
 func (c decoding) enlarge(x kernels.Tensor, grid kernels.Grid, growth int) kernels.Tensor {
 	if c.spreads[grid].IsZero() {
-		rows := make([]int32, 0, 4*x.Rows)
-		for frame := range growth * grid[0] {
+		rows := make([]int32, 4*x.Rows)
+		nn.Parallel(growth*grid[0], func(frame int) {
 			for y := range 2 * grid[1] {
+				line, first := rows[(frame*2*grid[1]+y)*2*grid[2]:], (frame/growth*grid[1]+y/2)*grid[2]*growth+frame%growth
 				for col := range 2 * grid[2] {
-					rows = append(rows, int32(((frame/growth*grid[1]+y/2)*grid[2]+col/2)*growth+frame%growth))
+					line[col] = int32(first + col/2*growth)
 				}
 			}
-		}
+		})
 		c.spreads[grid] = c.d.Indices(rows)
 	}
 	enlarged := c.d.New(4*x.Rows, x.Cols, x.Format)

@@ -45,13 +45,17 @@ func (v *Decoder) Decode(r nn.Runner, z latent.Video, tile, first, end int, each
 
 	firstChunk := max(first-latent.TailFrames, 0) / latent.ChunkFrames
 	endChunk := min((end-1)/latent.ChunkFrames+1, z.Chunks())
-	c.queue(r, firstChunk, tokens, rope)
+	c.queue(r, c.cells(firstChunk), tokens, rope)
 	stitcher, levels := newStitcher(r, c.tiles, v.tileRows(c.box)), make([]byte, planes*strips*strip)
 	defer stitcher.free()
 	c.white = kernels.Upload(r, slices.Repeat([]float32{1}, strips*strip), strip, kernels.F32)
 	defer r.Free(c.white)
 	for chunk := firstChunk; chunk < endChunk; chunk++ {
 		c.paint(stitcher, tokens, chunk > firstChunk)
+		var next []float32
+		if chunk+1 < endChunk {
+			next = c.cells(chunk + 1)
+		}
 		finite := c.read(r, levels)
 		if err := r.Tick(chunk-firstChunk+1, endChunk-firstChunk); err != nil {
 			return err
@@ -60,8 +64,8 @@ func (v *Decoder) Decode(r nn.Runner, z latent.Video, tile, first, end int, each
 			return fmt.Errorf("the video decoder %w", nn.ErrNotFinite)
 		}
 		// The device works on the next chunk while the host encodes this one.
-		if chunk+1 < endChunk {
-			c.queue(r, chunk+1, tokens, rope)
+		if next != nil {
+			c.queue(r, next, tokens, rope)
 		}
 		for i, frame := range c.frames(levels, chunk == z.Chunks()-1) {
 			if index := chunk*latent.ChunkFrames + i; index >= first && index < end {
@@ -74,15 +78,21 @@ func (v *Decoder) Decode(r nn.Runner, z latent.Video, tile, first, end int, each
 	return nil
 }
 
-func (c *decoding) queue(r nn.Runner, chunk int, out kernels.Tensor, rope kernels.NormRope) {
-	rows := c.tileRows(c.box)
+// cells returns a chunk's latents as the decoder takes them, tile after tile.
+func (c *decoding) cells(chunk int) []float32 {
+	size := c.box.Cells() * c.Channels
+	cells := make([]float32, c.tiles.count()*size)
+	nn.Parallel(c.tiles.count(), func(tile int) {
+		top, left := c.tiles.corner(tile)
+		c.Restore(c.z.AppendCells(cells[tile*size:][:0], chunk*latent.ChunkLatents, top, left, c.box))
+	})
+	return cells
+}
+
+func (c *decoding) queue(r nn.Runner, cells []float32, out kernels.Tensor, rope kernels.NormRope) {
+	rows, size := c.tileRows(c.box), c.box.Cells()*c.Channels
 	for _, batch := range nn.Spans(c.tiles.count(), max(batchRows/rows, 1)) {
-		var cells []float32
-		for tile := range batch.Count {
-			top, left := c.tiles.corner(batch.First + tile)
-			cells = c.z.AppendCells(cells, chunk*latent.ChunkLatents, top, left, c.box)
-		}
-		c.decodeTiles(r, out.Slice(batch.First*rows, batch.Count*rows), c.Restore(cells), c.box, rope)
+		c.decodeTiles(r, out.Slice(batch.First*rows, batch.Count*rows), cells[batch.First*size:][:batch.Count*size], c.box, rope)
 	}
 }
 
