@@ -59,6 +59,7 @@ func TestFaultyCommandLinesGetTheirStatusAndTheirReason(t *testing.T) {
 		{failed, "-o home", "folder"},
 		{failed, "--device metal", "Metal"},
 		{failed, "--lora missing.safetensors:0.5", `"missing.safetensors"`},
+		{failed, "--vdn missing", "no VDN stage"},
 		{failed, "--window 39", "--window"},
 		{failed, "--frame-at 5:a.png", "--frame-at"},
 		{failed, "--use-int8-row-fc2", "--precision"},

@@ -39,6 +39,7 @@ type recipeFlags struct {
 	RefAudio       []string `h3:"" sep:"none" placeholder:"FILE" help:"Add a sound."`
 
 	LoRA []string `name:"lora" sep:"none" placeholder:"FILE[:STRENGTH]" help:"Apply a LoRA, at strength 1 unless given. Several add up."`
+	VDN  string   `name:"vdn" placeholder:"DIR" help:"Use the faster attention of a VDN-H3 stage, with its steps."`
 
 	Unbuilt unbuiltFlags `embed:""`
 }
@@ -97,6 +98,8 @@ func (f *recipeFlags) apply(c *console, s session.Session, base engine.Recipe) (
 			r.LastFit.Shift = f.LastShift
 		case "lora":
 			r.LoRAs = f.loras()
+		case "vdn":
+			r.VDN = f.VDN
 		case "ref-image-size":
 			r.ReferenceImageSize, r.ReferenceImageShortEdge = *f.RefImageSize, 0
 		}

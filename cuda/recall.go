@@ -10,7 +10,7 @@ import (
 const (
 	// squareSide is Side in strip.cuh.
 	squareSide = kernels.MostRecalled
-	// stagedBytes is the shared memory that so many Staged rows take.
+	// stagedBytes is the shared memory that as many Staged rows take.
 	stagedBytes = 4 * squareSide * (squareSide + 1)
 )
 

@@ -64,7 +64,7 @@ func (s Setup) flags() []string {
 // added to Recipe is never dropped.
 func fitsFlags(r Recipe) bool {
 	said := Recipe{
-		Version: r.Version, Prompt: r.Prompt, Width: r.Width, Height: r.Height, Frames: r.Frames, Seed: r.Seed, Speed: r.Speed,
+		Version: r.Version, Prompt: r.Prompt, Width: r.Width, Height: r.Height, Frames: r.Frames, Seed: r.Seed, Speed: r.Speed, VDN: r.VDN,
 		FirstFrame: r.FirstFrame, LastFrame: r.LastFrame, FirstFit: r.FirstFit, LastFit: r.LastFit, ReferenceImageSize: r.ReferenceImageSize,
 	}
 	for _, ref := range r.References {
@@ -99,6 +99,7 @@ func recipeFlags(r Recipe) []string {
 	for _, lora := range r.LoRAs {
 		f.text("--lora", fmt.Sprint(lora.Path, ":", lora.Strength))
 	}
+	f.text("--vdn", r.VDN)
 	f.speed(r.Speed)
 	return f
 }

@@ -55,7 +55,8 @@ func checkRecall(t *trial, format kernels.Format, heads, dim, frames, frameRows,
 		written := func(first, count int) notes {
 			return notes{of(k, first, count), of(v, first, count), build(count, 1, func(row, _ int) float64 { return s[first+row][head] })}
 		}
-		alpha := of(decay, 0, frames).with(func(x float64, _, _ int) float64 { return math.Exp(-math.Exp(logRates[head]) * math.Log1p(math.Exp(x))) })
+		rate := math.Exp(logRates[head])
+		alpha := of(decay, 0, frames).with(func(x float64, _, _ int) float64 { return math.Pow(1+math.Exp(x), -rate) })
 		start := written(0, seedRows).into(build(dim, dim, func(_, _ int) float64 { return 0 })).scaled(0.5, 0)
 		for f, skip := range rule.Skips {
 			forward, backward := start, start

@@ -182,7 +182,7 @@ const runAhead = 1e14
 // count notes that a block has been queued.
 func (p *pass) count(place, rows int) error {
 	before := p.Operations
-	p.Work.Blocks++
+	p.Blocks++
 	p.Operations += p.step.blockOperations(p.Config, p.layout, rows)
 	if int(p.Operations/runAhead) > int(before/runAhead) {
 		return p.Tick(place+1, len(p.active))
