@@ -65,7 +65,7 @@ func (d *device) unfold(x kernels.Tensor, shape kernels.ConvShape, first, count 
 func (d *device) convolve(out kernels.Tensor, inPlace bool, x kernels.Tensor, w form, shape kernels.ConvShape, after kernels.Epilogue) bool {
 	padding := kernels.ConvShape{In: shape.In, Kernel: kernels.Grid{1, 1, 1}, Before: shape.Before, After: shape.After, Reflect: shape.Reflect}
 	padded := padding.Out()
-	if w.format == kernels.F32 || x.Cols%8 != 0 || w.Rows%8 != 0 || padded.Cells()*max(x.Cols, w.Rows) > math.MaxInt32 || d.failed() {
+	if w.format == kernels.F32 || x.Cols%8 != 0 || w.Rows%4 != 0 || padded.Cells()*max(x.Cols, w.Rows) > math.MaxInt32 || d.failed() {
 		return false
 	}
 	op := cudnn.Convolution{Type: networkTypes[w.format], Inputs: x.Cols, Outputs: w.Rows, In: padded, Kernel: shape.Kernel, Out: shape.Out()}
