@@ -116,7 +116,7 @@ func (b *browser) take(text string) tea.Cmd {
 }
 
 func (b *browser) paste(text string) tea.Cmd {
-	if strings.ContainsAny(text[:min(1, len(text))], `/~'"`) || strings.HasPrefix(text, "file:") {
+	if files.LooksDropped(text) {
 		b.SetText("")
 	}
 	b.field.paste(strings.TrimSpace(text))

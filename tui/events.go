@@ -2,6 +2,7 @@ package tui
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -19,10 +20,10 @@ const (
 func (m *model) listen() tea.Cmd {
 	return func() tea.Msg {
 		event, open := <-m.events
-		if !open {
-			return tea.Quit()
-		}
 		return sequel(func() tea.Cmd {
+			if m.abandoned = !open; m.abandoned {
+				return tea.Quit
+			}
 			if event.Take.Status == session.Running {
 				return tea.Batch(m.hear(event), after(eventPause, m.listen))
 			}
@@ -41,14 +42,20 @@ func (m *model) hear(event session.Event) tea.Cmd {
 		return m.loadQueue()
 	case session.InfoChanged:
 		known := len(m.info.Notes)
-		if m.info = m.session.Info(); len(m.info.Notes) > known {
-			return tea.Batch(m.replan(), m.say("%s", sentence(m.info.Notes[known])))
-		}
-		return m.replan()
+		m.info = m.session.Info()
+		return tea.Batch(m.replan(), m.sayNotes(known))
 	case session.Noted:
 		return m.say("%s", event.Note)
 	}
 	return nil
+}
+
+// sayNotes shows the session's notes, after those that are known.
+func (m *model) sayNotes(known int) tea.Cmd {
+	if len(m.info.Notes) <= known || m.notice.bad {
+		return nil
+	}
+	return m.say("%s", sentence(strings.Join(m.info.Notes[known:], "; ")))
 }
 
 func (m *model) takeChanged(take session.Take) tea.Cmd {
@@ -63,10 +70,14 @@ func (m *model) takeChanged(take session.Take) tea.Cmd {
 	if take.Status == before || take.Status.Active() {
 		return nil
 	}
-	cmds := []tea.Cmd{m.replan()}
 	if compared {
-		cmds = append(cmds, m.measure())
+		return tea.Batch(m.takeStopped(take), m.measure())
 	}
+	return m.takeStopped(take)
+}
+
+func (m *model) takeStopped(take session.Take) tea.Cmd {
+	cmds := []tea.Cmd{m.replan()}
 	if take.Status != session.Cancelled && take.Receipt.Seconds > bellAfter && !m.preferences.quiet {
 		cmds = append(cmds, tea.Raw("\a"))
 	}
@@ -75,7 +86,8 @@ func (m *model) takeChanged(take session.Take) tea.Cmd {
 	}
 	switch take.Status {
 	case session.Failed:
-		cmds = append(cmds, refuse("Take %s failed: %s", take.ID, take.Error))
+		// Never a dialog, which would take the keys of someone who is writing.
+		m.notice = notice{text: "Take " + take.ID + " failed: " + take.Error, bad: true, shown: time.Now()}
 	case session.Paused:
 		if active, _ := m.takes.backlog(); m.focus == inPrompt && active == 0 {
 			cmds = append(cmds, m.say("Paused. In the viewer (ctrl+v), enter commits a draft and a listens to it."))

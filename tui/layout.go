@@ -75,11 +75,11 @@ func (m *model) draw(all image.Rectangle) {
 }
 
 func (m *model) drawStudio(p pen, body image.Rectangle) {
-	composer, viewer := canvas.Left(body, min(body.Dx()*45/100, 62))
+	composer, viewer := canvas.Left(body, min(body.Dx()*45/100, max(48, body.Dx()*31/100), 80))
 	var takes image.Rectangle
 	switch {
 	case body.Dx() >= threeColumns:
-		takes, viewer = canvas.Right(viewer, min(body.Dx()/5, 48))
+		takes, viewer = canvas.Right(viewer, max(34, min(body.Dx()/5, 48)))
 	case m.focus == inTakes:
 		takes, viewer = canvas.Bottom(viewer, viewer.Dy()*2/5)
 	case m.focus != inViewer && m.focus != inInputs || body.Dy() >= 36:

@@ -14,6 +14,7 @@ import (
 	"github.com/h3studio/h3studio/session"
 	"github.com/h3studio/h3studio/session/prompt"
 	"github.com/h3studio/h3studio/tui/internal/canvas"
+	"github.com/h3studio/h3studio/tui/internal/files"
 	"github.com/h3studio/h3studio/tui/internal/terminal"
 )
 
@@ -70,6 +71,8 @@ type model struct {
 	comparison comparisonPane
 	dialog     dialog
 	notice     notice
+	// abandoned means that the session ended before the studio did.
+	abandoned bool
 	// interrupted is when ctrl+c last cancelled a take.
 	interrupted time.Time
 }
@@ -90,7 +93,7 @@ func newModel(ctx context.Context, s session.Session, options Options) *model {
 var makeRoom = sync.OnceValue(func() int { return runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 2) })
 
 func (m *model) Init() tea.Cmd {
-	return tea.Batch(tea.RequestBackgroundColor, terminal.Ask(), m.listen(), m.loadTakes(), m.loadPrompts(), m.watchForReattach())
+	return tea.Batch(tea.RequestBackgroundColor, terminal.Ask(), m.listen(), m.loadTakes(), m.loadPrompts(), m.watchForReattach(), m.sayNotes(0))
 }
 
 // watchForReattach sends kitty's pictures again now and then under tmux, which keeps none of them
@@ -186,7 +189,7 @@ func (m *model) paste(text string) tea.Cmd {
 	if m.dialog != nil {
 		return m.dialog.paste(text)
 	}
-	if m.focus == inInputs {
+	if m.focus == inInputs && files.LooksDropped(text) {
 		return m.useTyped(m.inputs.chosen(&m.desk), text)
 	}
 	m.goTo(inPrompt)

@@ -42,6 +42,8 @@ func run(ctx context.Context, s session.Session, options Options, more ...tea.Pr
 	_, err = tea.NewProgram(m, append(more, programOptions(ctx, protocol)...)...).Run()
 	if errors.Is(err, tea.ErrInterrupted) || ctx.Err() != nil {
 		err = nil
+	} else if m.abandoned {
+		err = errors.New("the session has ended; its takes are kept")
 	}
 	return errors.Join(err, s.SaveDesk(context.WithoutCancel(ctx), m.saved()))
 }

@@ -107,13 +107,14 @@ func (t *takesPane) rearrange(change func()) {
 }
 
 func (t *takesPane) put(take session.Take) {
-	t.rearrange(func() {
-		if i := t.index(take.ID); i >= 0 {
-			t.takes[i] = take
-		} else if take.Status.Active() || t.filter == (session.Filter{}) {
-			t.takes = append(t.takes, take)
-		}
-	})
+	switch i := t.index(take.ID); {
+	case i >= 0 && t.takes[i].Status == take.Status:
+		t.takes[i] = take
+	case i >= 0:
+		t.rearrange(func() { t.takes[i] = take })
+	case take.Status.Active() || t.filter == session.Filter{}:
+		t.rearrange(func() { t.takes = append(t.takes, take) })
+	}
 	if t.follow && take.Status == session.Running {
 		t.point(take.ID)
 	}

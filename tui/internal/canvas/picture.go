@@ -22,7 +22,7 @@ func (c *Canvas) Fit(box image.Rectangle, shape image.Point) image.Rectangle {
 
 // RowsFor returns the height of a picture that is that many columns wide.
 func (c *Canvas) RowsFor(columns int, shape image.Point) int {
-	return max(1, int(math.Round(float64(columns)/c.aspect(shape))))
+	return max(1, int(float64(columns)/c.aspect(shape)+0.8)) // a spare sliver below shows less than one at the side
 }
 
 // ColumnsFor returns the width of a picture that is that many rows high.

@@ -74,6 +74,12 @@ func Expand(path string) string {
 	return path
 }
 
+// LooksDropped reports whether text starts as a terminal starts a dropped file's path.
+func LooksDropped(text string) bool {
+	text = strings.TrimLeft(text, `'" `)
+	return strings.HasPrefix(text, "/") || strings.HasPrefix(text, "~/") || strings.HasPrefix(text, "file:")
+}
+
 // Dropped returns the files that text names, or nil if any of it is something else. Terminals paste
 // dropped files bare, quoted, escaped or as file URLs, parted by spaces or lines.
 func Dropped(text string) []string {
