@@ -21,9 +21,30 @@ type job struct {
 
 	// saved is the step that the state on disk has reached.
 	saved int
+	// saves counts the times that the state has been written.
+	saves int
 	// halt is the status that a running job has been asked to stop in, and abort cuts its work short.
 	halt  Status
 	abort context.CancelFunc
+
+	lending
+	// worker is this session's name, if it runs the job for another.
+	worker string
+}
+
+// start marks a queued job as running, until the context that it returns is cut short.
+func (l *Local) start(parent context.Context, j *job) context.Context {
+	ctx, abort := context.WithCancel(parent)
+	j.Status, j.abort = Running, abort
+	l.settle(j)
+	return ctx
+}
+
+// pause asks a running job to pause. Decoding has no steps, so it is cut short.
+func (j *job) pause() {
+	if j.halt = Paused; j.Step == j.Steps {
+		j.stop(Paused)
+	}
 }
 
 // stop asks a running job to stop. It loses the step under way, unless that would lose others too.
@@ -111,19 +132,30 @@ func (l *Local) release(j *job) {
 
 func (l *Local) announce(r *record) { l.events.Publish(r.ID, Event{Kind: TakeChanged, Take: r.view()}) }
 
-func (l *Local) running() *job {
-	for _, j := range l.jobs {
-		if j.Status == Running {
-			return j
-		}
+// putDown stores the status that a job has stopped running in, and queues or releases it.
+func (l *Local) putDown(j *job) {
+	if err := j.write(); err != nil && j.Status != Failed {
+		j.Status, j.Error = Failed, fmt.Sprintf("the take is %s, but that could not be noted: %v", j.Status, err)
 	}
-	return nil
+	if j.worker == "" { // or else the preview goes to the take's own session
+		l.previews.putAway(j.folder, l.note)
+	}
+	l.settle(j)
 }
 
-// waiting returns the queued jobs in order.
-func (l *Local) waiting() []*job {
+// held returns the jobs of that status, in the queue's order.
+func (l *Local) held(status Status) []*job {
 	jobs := slices.SortedFunc(maps.Values(l.jobs), func(a, b *job) int {
 		return cmp.Or(cmp.Compare(a.Rank, b.Rank), cmp.Compare(a.ID, b.ID))
 	})
-	return slices.DeleteFunc(jobs, func(j *job) bool { return j.Status != Queued })
+	return slices.DeleteFunc(jobs, func(j *job) bool { return j.Status != status })
+}
+
+// first returns the first queued job that suits, if any.
+func (l *Local) first(suits func(*job) bool) *job {
+	waiting := l.held(Queued)
+	if i := slices.IndexFunc(waiting, suits); i >= 0 && l.life.Err() == nil {
+		return waiting[i]
+	}
+	return nil
 }

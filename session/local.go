@@ -31,6 +31,8 @@ type Options struct {
 	// Studio sessions preview their takes, open the device ahead of the first, and queue again the
 	// takes of this model that were interrupted.
 	Studio bool
+	// LendOnly leaves the takes of this model to the workers that Lend is called for.
+	LendOnly bool
 	// Notes are passed on in Info.
 	Notes []string
 }
@@ -52,6 +54,7 @@ type Local struct {
 	closing func() error
 	wake    chan struct{}
 	errands chan func(*worker)
+	loans   sync.WaitGroup
 
 	mu   sync.Mutex
 	jobs map[string]*job // the active takes that this session holds
@@ -157,11 +160,12 @@ func (l *Local) Close() error { return l.closing() }
 func (l *Local) close() error {
 	l.mu.Lock()
 	l.end()
-	if j := l.running(); j != nil {
+	for _, j := range l.held(Running) {
 		j.stop(cmp.Or(j.halt, Queued))
 	}
 	l.mu.Unlock()
 	<-l.closed
+	l.loans.Wait()
 	l.previews.filing.Wait()
 
 	l.mu.Lock()
@@ -192,7 +196,7 @@ func (s Setup) portable() Setup {
 // on returns s with the device and precision that it came to mean.
 func (s Setup) on(device kernels.Info) Setup {
 	if device.Kind != "" {
-		s.Device, s.Precision = device.Kind, string(device.Precision)
+		s.Device, s.Precision, s.Choice = device.Kind, string(device.Precision), device.Choice
 	}
 	return s
 }

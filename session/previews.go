@@ -44,6 +44,12 @@ func (p *previews) put(id string, reel *Reel) {
 	p.reels[id] = reel
 }
 
+func (p *previews) forget(id string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.reels, id)
+}
+
 // putAway moves the preview of a take that has stopped from memory to disk.
 func (p *previews) putAway(folder shelf.Folder, note func(error)) {
 	reel := p.get(folder.ID())
@@ -76,11 +82,15 @@ func (p *previews) file(ctx context.Context, folder shelf.Folder, reel *Reel) er
 func (p *previews) supersede(folder shelf.Folder, middle *Picture, sound *media.Sound) error {
 	p.files.Lock()
 	defer p.files.Unlock()
+	dropPredictions(folder)
+	return errors.Join(writeThumbnail(folder, middle), media.WriteWAV(folder.Path(soundFile), sound))
+}
+
+func dropPredictions(folder shelf.Folder) {
 	predictions, _ := fs.Glob(os.DirFS(string(folder)), "preview*")
 	for _, name := range predictions {
 		_ = os.Remove(folder.Path(name)) // they only waste space
 	}
-	return errors.Join(writeThumbnail(folder, middle), media.WriteWAV(folder.Path(soundFile), sound))
 }
 
 func writeThumbnail(folder shelf.Folder, frame *Picture) error {

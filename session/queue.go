@@ -19,10 +19,8 @@ func (r *record) refuse(action string) error {
 func (l *Local) Pause(_ context.Context, id string) error {
 	return l.update(id, func(j *job) error {
 		switch {
-		case j.Status == Running && j.Step == j.Steps:
-			j.stop(Paused)
 		case j.Status == Running:
-			j.halt = Paused
+			j.pause()
 		case j.Status == Queued:
 			j.Status = Paused
 		case j.Status != Paused:
@@ -122,10 +120,7 @@ func (l *Local) Queued(context.Context) ([]Take, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	var takes []Take
-	if j := l.running(); j != nil {
-		takes = append(takes, j.view())
-	}
-	for _, j := range l.waiting() {
+	for _, j := range append(l.held(Running), l.held(Queued)...) {
 		takes = append(takes, j.view())
 	}
 	return takes, nil
@@ -139,7 +134,7 @@ func (l *Local) Move(_ context.Context, id string, by int) error {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	jobs := l.waiting()
+	jobs := l.held(Queued)
 	from := slices.Index(jobs, l.jobs[folder.ID()])
 	if from < 0 {
 		return fmt.Errorf("take %s is not waiting in the queue", folder.ID())

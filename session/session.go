@@ -56,7 +56,7 @@ type Queue interface {
 	// Change gives an unfinished take other speed settings from its next step, and records that in
 	// its recipe. Once a step is done, only settings that are Live may differ.
 	Change(ctx context.Context, id string, speed presets.Speed) error
-	// Queued lists the running take, if any, and then those that wait, in order.
+	// Queued lists the takes that are running, and then those that wait, in order.
 	Queued(ctx context.Context) ([]Take, error)
 	// Move puts a waiting take that many places later in the queue, or earlier if by is negative.
 	Move(ctx context.Context, id string, by int) error

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/h3studio/h3studio/engine"
@@ -102,6 +101,7 @@ func (s *sitting) begin(ctx context.Context) error {
 		j.Setup = j.setup.on(s.w.rig.device.Info())
 		j.warn(request.Warnings...)
 		s.record(j)
+		j.arrive(j.worker, s.w.rig.device.Info())
 	})
 	if err != nil {
 		run.Close()
@@ -120,7 +120,7 @@ func (s *sitting) record(j *job) {
 	j.saved = j.Step
 	recipe := s.run.Recipe()
 	j.Recipe.Speed, j.Recipe.Changes = recipe.Speed, recipe.Changes
-	j.Receipt = Receipt{Receipt: s.run.Receipt()}
+	j.Receipt = Receipt{Receipt: s.run.Receipt(), Moves: j.Receipt.Moves}
 	for _, cost := range j.Receipt.Phases {
 		j.Receipt.Seconds += cost.Seconds
 		j.Receipt.PeakBytes = max(j.Receipt.PeakBytes, cost.PeakBytes)
@@ -214,7 +214,10 @@ func (s *sitting) save() error {
 		return err
 	}
 	s.unsaved = false
-	return s.store(s.record)
+	return s.store(func(j *job) {
+		j.saves++
+		s.record(j)
+	})
 }
 
 func (s *sitting) preview(ctx context.Context) {
@@ -269,9 +272,5 @@ func (s *sitting) conclude(status Status, err error) {
 	if s.run != nil && (status == Paused || status == Queued) {
 		j.SecondsLeft = s.countdown.plan.secondsBetween(j.Step, j.goal())
 	}
-	if err := j.write(); err != nil && status != Failed {
-		j.Status, j.Error = Failed, fmt.Sprintf("the take is %s, but that could not be noted: %v", status, err)
-	}
-	w.previews.putAway(j.folder, w.note)
-	w.settle(j)
+	w.putDown(j)
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/h3studio/h3studio/engine"
+	"github.com/h3studio/h3studio/kernels"
 )
 
 // ErrNothingYet means that a take has nothing to show so far.
@@ -85,6 +86,17 @@ type Receipt struct {
 	// SHA256 is that of the finished frames and sound before compression, and ClipSHA256 of the file.
 	SHA256     string `json:"sha256,omitempty"`
 	ClipSHA256 string `json:"clip_sha256,omitempty"`
+	// Moves are the times that the take went to a worker, came back, or changed its kind of device.
+	// Device is the one that it began on.
+	Moves []Move `json:"moves,omitempty"`
+}
+
+// A Move says where a take went on once After steps were done.
+type Move struct {
+	After int `json:"after"`
+	// Worker is empty for the session's own engine.
+	Worker string       `json:"worker,omitempty"`
+	Device kernels.Info `json:"device"`
 }
 
 // A Setup is the model and the device that a take runs on.
@@ -94,6 +106,8 @@ type Setup struct {
 	// Device and Precision are spelt as their flags are. Empty means "auto".
 	Device    string `json:"device,omitempty"`
 	Precision string `json:"precision,omitempty"`
+	// Choice is the device's way of computing when the take began, which the take keeps.
+	Choice string `json:"choice,omitempty"`
 	// MemoryLimit caps the device's memory, in bytes, when above zero.
 	MemoryLimit  int64 `json:"memory_limit,omitempty"`
 	SSDStreaming bool  `json:"ssd_streaming,omitempty"`

@@ -63,15 +63,11 @@ func (w *worker) work() {
 func (w *worker) next() (context.Context, *job) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	waiting := w.waiting()
-	if len(waiting) == 0 || w.life.Err() != nil {
+	j := w.first(func(j *job) bool { return !w.options.LendOnly || !w.lendable(j) })
+	if j == nil {
 		return nil, nil
 	}
-	j := waiting[0]
-	ctx, abort := context.WithCancel(context.Background())
-	j.Status, j.abort = Running, abort
-	w.settle(j)
-	return ctx, j
+	return w.start(context.Background(), j), j
 }
 
 // openRig makes the rig that of the setup. Only one is open at a time, since each may fill the device.
