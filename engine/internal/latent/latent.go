@@ -4,6 +4,8 @@ package latent
 import (
 	"fmt"
 	"math"
+
+	"github.com/h3studio/h3studio/engine/internal/nn"
 )
 
 // A clip of ChunkFrames·n + TailFrames frames has ChunkLatents·n + TailLatents latent frames.
@@ -78,8 +80,9 @@ func FromPatches(shape Shape, rows []float32) Video {
 }
 
 func (v Video) eachValue(visit func(inVideo, inRows int)) {
-	channels, inVideo := v.Channels(), 0
-	for channel := range channels {
+	channels := v.Channels()
+	nn.Parallel(channels, func(channel int) {
+		inVideo := channel * v.Cells()
 		for line := range v.Frames * v.Height {
 			for x := range v.Width {
 				row := line/Patch*(v.Width/Patch) + x/Patch
@@ -87,7 +90,7 @@ func (v Video) eachValue(visit func(inVideo, inRows int)) {
 				inVideo++
 			}
 		}
-	}
+	})
 }
 
 // AppendCells appends the cells of a box within v, each with its channels together.
