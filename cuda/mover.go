@@ -120,7 +120,7 @@ func (m *mover) fill(to target, f form) {
 		m.carry(f, formatted(to, f))
 		return
 	}
-	if cached, found := m.cache.Load(f.Weight, m.code); found {
+	if cached, found := m.cache.Load(f.cacheKey(), m.code); found {
 		defer cached.Release()
 		m.carry(f, append(verbatim(to, 0, cached.Codes), verbatim(to, f.scalesAt(), bytesOf(cached.Scales))...))
 		return
@@ -145,7 +145,7 @@ func (m *mover) store(from driver.Address, f form) {
 	if m.carry(f, pieces); !m.failed() {
 		converted := quant.Matrix{Codes: data[:f.scalesAt()], Scales: make([]float32, f.Rows)}
 		kernels.F32.Decode(converted.Scales, data[f.scalesAt():])
-		_ = m.cache.Store(f.Weight, m.code, converted) // a cache that cannot be written costs only time
+		_ = m.cache.Store(f.cacheKey(), m.code, converted) // a cache that cannot be written costs only time
 	}
 }
 

@@ -32,6 +32,14 @@ func (f form) bytes() int {
 	return f.Rows * f.Cols * f.format.Size()
 }
 
+// cacheKey keeps conversions apart from the host's, which rotates in float64 and so breaks a few
+// ties the other way.
+func (f form) cacheKey() *kernels.Weight {
+	key := *f.Weight
+	key.Name += " on cuda"
+	return &key
+}
+
 // A resident is a weight with a copy on the GPU, in pinned memory, or both.
 type resident struct {
 	form
