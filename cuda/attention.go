@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// Below fewestForCUDNN rows, cuDNN takes longer to compile a plan for each length than it saves.
+	// Below fewestForCUDNN rows, cuDNN takes longer to build a plan than it saves.
 	fewestForCUDNN = 1024
 	// Below fewestForEighth rows, narrowing q, k and v costs more than 8-bit products save.
 	fewestForEighth = 4096

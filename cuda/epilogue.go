@@ -49,8 +49,6 @@ func (d *device) finish(out kernels.Tensor, y product, after kernels.Epilogue) {
 	whole, g := y.columns(0, y.raw.Cols), overChunks(out)
 	complete := out == y.raw && y.rowScale.IsZero() && y.bias.IsZero()
 	switch after := after.(type) {
-	case kernels.Activation:
-		d.launch("finish", g, activation(after), out, whole)
 	case kernels.Gated:
 		d.launch("gated", g, activation(after.Activation), out, y.columns(0, out.Cols), y.columns(out.Cols, out.Cols))
 	case kernels.Add:
@@ -60,8 +58,8 @@ func (d *device) finish(out kernels.Tensor, y product, after kernels.Epilogue) {
 	case kernels.NormRope:
 		d.normRope(out, y, after, complete)
 	default:
-		if !complete {
-			d.launch("finish", g, activation(kernels.Identity), out, whole)
+		if then, _ := after.(kernels.Activation); !complete || then != kernels.Identity {
+			d.launch("finish", g, activation(then), out, whole)
 		}
 	}
 }

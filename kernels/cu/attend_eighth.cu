@@ -37,6 +37,7 @@ __global__ __launch_bounds__(128, 3) void attend_eighth(Out out, Packed packed, 
   const auto stage = [](u32 to, const u8* from) {
     UNROLL for (int at = 0; at < SlotBytes; at += 128 * 16) copy_async(to + at + 16 * threadIdx.x, from + at + 16 * threadIdx.x);
   };
+  const auto place = [](Lane lane, int row, int step) { return key_place(row + lane.row, 2 * step + lane.piece); };
   const int tile = blockIdx.x, head = blockIdx.y, shared_head = head / sight.group;
   const Walk<P> walk(sight, head, tile);
   const auto fetch = [&](int visit) {
@@ -49,8 +50,7 @@ __global__ __launch_bounds__(128, 3) void attend_eighth(Out out, Packed packed, 
   fetch(0);
   await_copies();
   uint4 queries[4];
-  UNROLL for (int step = 0; step < 4; step++)
-    queries[step] = load_matrices(keys_of(1) + key_place(threadIdx.x / 32 * 16 + down_first().row, 2 * step + down_first().piece));
+  UNROLL for (int step = 0; step < 4; step++) queries[step] = load_matrices(keys_of(1) + place(down_first(), threadIdx.x / 32 * 16, step));
   const float* query_scales = packed.query_scales + packed.index(head, tile) * Tile;
   const float gain[] = {query_scales[query_of(0)] * sight.scale, query_scales[query_of(1)] * sight.scale};
 
@@ -64,7 +64,7 @@ __global__ __launch_bounds__(128, 3) void attend_eighth(Out out, Packed packed, 
     Scores<int> scores = {{}, {gain[0] * key_scale, gain[1] * key_scale}};
     UNROLL for (int step = 0; step < 4; step++)
       UNROLL for (int key = 0; key < Tile; key += 16)
-        mma_16<int8>(scores.at + key / 2, queries[step], load_matrices(keys_of(visit) + key_place(key + across_first().row, 2 * step + across_first().piece)));
+        mma_16<int8>(scores.at + key / 2, queries[step], load_matrices(keys_of(visit) + place(across_first(), key, step)));
     const Weights weights = softmax.step(scores, walk, slot);
     mix<Values>(mixed, weights, softmax, values_of(visit));
   }

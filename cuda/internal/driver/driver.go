@@ -82,7 +82,8 @@ var (
 	ModuleGetFunction func(function *Function, module Module, name string) Status
 	ModuleUnload      func(Module) Status
 	FuncSetAttribute  func(function Function, attribute, value int32) Status
-	LaunchKernel      func(function Function, gridX, gridY, gridZ, blockX, blockY, blockZ, shared uint32, stream Stream, parameters **byte, extra uintptr) Status
+	LaunchKernel      func(function Function, gridX, gridY, gridZ, blockX, blockY, blockZ, shared uint32,
+		stream Stream, parameters **byte, extra uintptr) Status
 
 	MemGetInfo  func(free, total *int) Status
 	MemAlloc    func(address *Address, bytes int) Status

@@ -67,7 +67,10 @@ func Compile(sources map[string]string, file, instance, architecture string) (Ke
 	defer destroyProgram(&p)
 	addNameExpression(p, instance)
 	const unusedByThisInstance = "177"
-	options := []string{"--gpu-architecture=" + architecture, "--std=c++17", "--device-as-default-execution-space", "--diag-suppress=" + unusedByThisInstance}
+	options := []string{
+		"--gpu-architecture=" + architecture, "--std=c++17",
+		"--device-as-default-execution-space", "--diag-suppress=" + unusedByThisInstance,
+	}
 	status := compileProgram(p, int32(len(options)), cStrings(options))
 	log := strings.Trim(string(p.fetch(getProgramLogSize, getProgramLog)), "\x00\n ")
 	if status != 0 {
