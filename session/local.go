@@ -10,8 +10,8 @@ import (
 	"sync"
 
 	"github.com/h3studio/h3studio/engine"
+	"github.com/h3studio/h3studio/internal/feed"
 	"github.com/h3studio/h3studio/kernels"
-	"github.com/h3studio/h3studio/session/internal/feed"
 	"github.com/h3studio/h3studio/session/internal/pace"
 	"github.com/h3studio/h3studio/session/internal/shelf"
 )
