@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	"github.com/dustin/go-humanize"
 
@@ -37,8 +38,10 @@ type Intake struct {
 	// data holds the takes, uploads lies within it, and shared is the folder that requests may name.
 	data, uploads, shared string
 
-	mu       sync.Mutex
-	reserved Limits
+	// queueing is held from a look at the queue until the new takes are in it.
+	queueing sync.Mutex
+	// reserved are the bytes of the bodies being read.
+	reserved atomic.Int64
 }
 
 // New guards a session whose home's data folder is data. Shared may be empty.
@@ -63,50 +66,58 @@ func (in *Intake) Folder(name string) string { return filepath.Join(in.data, "se
 // Limits returns what New was given.
 func (in *Intake) Limits() Limits { return in.limits }
 
-// Reserve holds room for so many more takes and bytes, or refuses. The caller releases it once they
-// are in the queue and on the disk, where they count by themselves.
-func (in *Intake) Reserve(ctx context.Context, takes int, bytes int64) (release func(), err error) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	if err := in.checkQueue(ctx, takes); err != nil {
-		return nil, err
-	}
-	if err := in.checkDisk(ctx, bytes); err != nil {
-		return nil, err
-	}
-	in.reserved.Queue += takes
-	in.reserved.Disk += bytes
-	return func() {
-		in.mu.Lock()
-		defer in.mu.Unlock()
-		in.reserved.Queue -= takes
-		in.reserved.Disk -= bytes
-	}, nil
+// Submit queues an order whose recipe has been resolved, if there is room.
+func (in *Intake) Submit(ctx context.Context, order session.Order) (takes []session.Take, err error) {
+	err = in.Enqueue(ctx, max(1, order.Seeds), func() error {
+		takes, err = in.session.Submit(ctx, order)
+		return err
+	})
+	return takes, err
 }
 
-// ReserveBody limits a request's body, and is Reserve for as much as it may hold.
-func (in *Intake) ReserveBody(w http.ResponseWriter, r *http.Request, takes int, limit int64) (release func(), err error) {
-	if err := reply.Limit(w, r, limit); err != nil {
-		return nil, err
+// Enqueue calls add, unless there is no room for the takes that it will queue.
+func (in *Intake) Enqueue(ctx context.Context, takes int, add func() error) error {
+	in.queueing.Lock()
+	defer in.queueing.Unlock()
+	if err := in.CheckQueue(ctx, takes); err != nil {
+		return err
 	}
-	if r.ContentLength >= 0 {
-		limit = r.ContentLength
+	if err := in.checkDisk(ctx, 0); err != nil {
+		return err
 	}
-	return in.Reserve(r.Context(), takes, limit)
+	return add()
 }
 
-func (in *Intake) checkQueue(ctx context.Context, takes int) error {
+// CheckQueue refuses if so many more takes would not fit now.
+func (in *Intake) CheckQueue(ctx context.Context, takes int) error {
 	queued, err := in.session.Queued(ctx)
-	if held := len(queued) + in.reserved.Queue; err == nil && takes > 0 && takes > in.limits.Queue-held {
+	if err == nil && takes > max(0, in.limits.Queue-len(queued)) {
 		return reply.Refuse(http.StatusServiceUnavailable, "video_queue_full",
-			"the queue has %d of its %d places taken, which leaves too few: try again later, or start the server with a higher --max-queue", held, in.limits.Queue)
+			"the queue has %d of its %d places taken, which leaves too few: try again later, or start the server with a higher --max-queue", len(queued), in.limits.Queue)
 	}
 	return err
 }
 
+// Receive limits a request's body, and holds room on the disk for it while read runs. It refuses
+// without waiting for any of the body.
+func (in *Intake) Receive(w http.ResponseWriter, r *http.Request, limit int64, read func() error) error {
+	length := r.ContentLength
+	if length < 0 {
+		length = limit
+	} else if length > limit {
+		return &http.MaxBytesError{Limit: limit}
+	}
+	defer in.reserved.Add(-length)
+	if err := in.checkDisk(r.Context(), in.reserved.Add(length)); err != nil {
+		return err
+	}
+	r.Body = http.MaxBytesReader(w, r.Body, limit)
+	return read()
+}
+
 func (in *Intake) checkDisk(ctx context.Context, bytes int64) error {
 	in.dropStaleUploads()
-	used := in.DiskUsed() + in.reserved.Disk
+	used := in.DiskUsed()
 	if used+bytes > in.limits.Disk {
 		return reply.Refuse(http.StatusInsufficientStorage, "storage_full", "the server keeps %s of its %s, which leaves too little: delete some videos, or start it with a higher --max-disk",
 			humanize.IBytes(uint64(used)), humanize.IBytes(uint64(in.limits.Disk)))

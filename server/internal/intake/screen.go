@@ -1,13 +1,13 @@
 package intake
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"sync"
 	"time"
 
 	"github.com/h3studio/h3studio/engine/media"
@@ -28,11 +28,6 @@ const containers = "mov,matroska,avi,mpegts,wav,aiff,mp3,aac,flac,ogg"
 
 // screenings bounds the ffmpegs that requests can start at once.
 var screenings = make(chan struct{}, runtime.NumCPU())
-
-var ffmpeg = sync.OnceValue(func() string {
-	path, _, _ := media.FindFFmpeg()
-	return path
-})
 
 // screen refuses an input that is too large, or that could make ffmpeg open anything else.
 func screen(ctx context.Context, path string) error {
@@ -67,7 +62,8 @@ func screen(ctx context.Context, path string) error {
 // checkContainer has ffmpeg name the file's format as it will for the engine, from the content alone.
 // It stops there unless that is one of the containers.
 func checkContainer(ctx context.Context, path string) error {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() == 0 || ffmpeg() == "" {
+	ffmpeg, missing := exec.LookPath(cmp.Or(os.Getenv("H3_FFMPEG"), "ffmpeg"))
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() == 0 || missing != nil {
 		return err // the engine will start no ffmpeg on it
 	}
 	file, err := os.Open(path)
@@ -75,7 +71,7 @@ func checkContainer(ctx context.Context, path string) error {
 		return err
 	}
 	defer func() { _ = file.Close() }()
-	probe := exec.CommandContext(ctx, ffmpeg(), "-nostdin", "-v", "quiet", "-protocol_whitelist", "file", "-format_whitelist", containers,
+	probe := exec.CommandContext(ctx, ffmpeg, "-nostdin", "-v", "quiet", "-protocol_whitelist", "file", "-format_whitelist", containers,
 		"-nofind_stream_info", "-i", "/dev/fd/3", "-f", "ffmetadata", "pipe:1")
 	probe.ExtraFiles = []*os.File{file}
 	if probe.Run() != nil {

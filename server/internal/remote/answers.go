@@ -27,18 +27,6 @@ func (r request) plan() (session.Plan, error) {
 	return r.session.Plan(r.ctx, recipe)
 }
 
-// inputPicture plans again, since an Input that a client sent could name any file, at any size.
-func (r request) inputPicture() (picture, error) {
-	plan, err := r.plan()
-	if err != nil {
-		return nil, err
-	}
-	if r.Number < 0 || r.Number >= len(plan.Inputs) {
-		return nil, fmt.Errorf("the recipe has no input %d", r.Number)
-	}
-	return packExactly(r.session.InputPicture(r.ctx, plan.Inputs[r.Number]))
-}
-
 func (r request) pieces() ([]string, error) {
 	if err := intake.CheckPrompt(r.Text); err != nil {
 		return nil, err
@@ -51,16 +39,11 @@ func (r request) canvasFor() ([2]int, error) {
 	return [2]int{width, height}, nil
 }
 
-func (r request) submit() ([]session.Take, error) {
-	release, err := r.intake.Reserve(r.ctx, max(1, r.Order.Seeds), 0)
-	if err != nil {
-		return nil, err
-	}
-	defer release()
+func (r request) submit() (takes []session.Take, err error) {
 	if r.Order.Recipe, err = r.resolve(r.Order.Recipe); err != nil {
 		return nil, err
 	}
-	return r.session.Submit(r.ctx, r.Order)
+	return r.intake.Submit(r.ctx, r.Order)
 }
 
 func (r request) resume() error {
@@ -68,14 +51,11 @@ func (r request) resume() error {
 	if err != nil {
 		return err
 	}
-	if !take.Status.Active() {
-		release, err := r.intake.Reserve(r.ctx, 1, 0)
-		if err != nil {
-			return err
-		}
-		defer release()
+	resume := func() error { return r.session.Resume(r.ctx, r.ID, r.Number) }
+	if take.Status.Active() {
+		return resume()
 	}
-	return r.session.Resume(r.ctx, r.ID, r.Number)
+	return r.intake.Enqueue(r.ctx, 1, resume)
 }
 
 func (r request) contest() (contest session.Contest, err error) {
@@ -105,12 +85,12 @@ func (r request) compare() (session.Comparison, error) {
 			needed++
 		}
 	})
-	release, err := r.intake.Reserve(r.ctx, needed, 0)
-	if err != nil {
-		return session.Comparison{}, err
-	}
-	defer release()
-	return r.session.Compare(r.ctx, planned.Contest)
+	var kept session.Comparison
+	err = r.intake.Enqueue(r.ctx, needed, func() error {
+		kept, err = r.session.Compare(r.ctx, planned.Contest)
+		return err
+	})
+	return kept, err
 }
 
 func eachTake(c *session.Comparison, visit func(*session.Take)) {

@@ -56,10 +56,9 @@ var (
 	callHello = query("hello", request.hello)
 	callFind  = query("find-upload", func(r request) (string, error) { return r.intake.Find(r.Text), nil })
 
-	callPlan         = query("plan", request.plan)
-	callInputPicture = query("input-picture", request.inputPicture)
-	callPieces       = query("pieces", request.pieces)
-	callCanvasFor    = query("canvas-for", request.canvasFor)
+	callPlan      = query("plan", request.plan)
+	callPieces    = query("pieces", request.pieces)
+	callCanvasFor = query("canvas-for", request.canvasFor)
 
 	callSubmit = query("submit", request.submit)
 	callResume = command("resume", request.resume)

@@ -40,8 +40,7 @@ type Client struct {
 	// transfers is held while an input is fetched or sent, so that none goes twice.
 	transfers sync.Mutex
 	// digests are the hashes of local inputs by their stamps, and origins their paths by the server's.
-	// planned has the call that fetches the picture of each input of a plan.
-	digests, origins, planned sync.Map
+	digests, origins sync.Map
 }
 
 var _ session.Session = (*Client)(nil)

@@ -38,10 +38,10 @@ func Host(mux *http.ServeMux, s session.Session, in *intake.Intake) {
 
 func (h *host) answering(answer func(request) (any, error)) reply.Handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
-		if err := reply.Limit(w, r, largestCall); err != nil {
-			return err
+		if r.ContentLength > largestCall {
+			return &http.MaxBytesError{Limit: largestCall}
 		}
-		call, decoder := request{host: h, ctx: r.Context()}, json.NewDecoder(r.Body)
+		call, decoder := request{host: h, ctx: r.Context()}, json.NewDecoder(http.MaxBytesReader(w, r.Body, largestCall))
 		decoder.DisallowUnknownFields() // to drop a newer studio's setting would quietly make another clip
 		if err := decoder.Decode(&call.args); err != nil {
 			return reply.Blame(fmt.Errorf("the server cannot read the call (%w): if the studio is newer, update the server", err))
@@ -73,16 +73,13 @@ func (h *host) events(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (h *host) upload(w http.ResponseWriter, r *http.Request) error {
-	release, err := h.intake.ReserveBody(w, r, 0, intake.LargestUpload)
-	if err != nil {
-		return err
-	}
-	defer release()
-	path, err := h.intake.Keep(r.Context(), r.Body, r.ContentLength)
-	if err != nil {
-		return err
-	}
-	return reply.JSON(w, path)
+	return h.intake.Receive(w, r, intake.LargestUpload, func() error {
+		path, err := h.intake.Keep(r.Context(), r.Body, r.ContentLength)
+		if err != nil {
+			return err
+		}
+		return reply.JSON(w, path)
+	})
 }
 
 func sending(file func(ctx context.Context, id string) (string, error)) reply.Handler {

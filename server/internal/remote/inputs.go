@@ -196,7 +196,7 @@ func (c *Client) localComparison(comparison session.Comparison, err error) (sess
 	return comparison, err
 }
 
-// localPlan gives a plan the paths of the recipe that it answers, and notes how to get its inputs' pictures.
+// localPlan gives a plan the paths of the recipe that it answers.
 func (c *Client) localPlan(plan session.Plan, recipe, sent session.Recipe) session.Plan {
 	// Two paths can be one upload, so each is matched by its place.
 	paths, uploads := inputsOf(recipe), inputsOf(sent)
@@ -216,9 +216,7 @@ func (c *Client) localPlan(plan session.Plan, recipe, sent session.Recipe) sessi
 	for i := range plan.Inputs {
 		input := &plan.Inputs[i]
 		input.Path = match(input.Path)
-		c.planned.Store(inputKey(*input), args{Order: session.Order{Recipe: sent}, Number: i})
+		input.Reference.Path, input.Reference.Audio = c.origin(input.Reference.Path), c.origin(input.Reference.Audio)
 	}
 	return plan
 }
-
-func inputKey(input session.Input) string { return fmt.Sprint(input.Role, input.Labels, input.Path) }

@@ -2,7 +2,6 @@ package remote
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/h3studio/h3studio/presets"
@@ -24,13 +23,9 @@ func (c *Client) Pieces(ctx context.Context, text string) ([]string, error) {
 	return callPieces.ask(ctx, c, args{Text: text})
 }
 
-// InputPicture implements Session.
+// InputPicture implements Session. The file is this machine's, so it needs no call.
 func (c *Client) InputPicture(ctx context.Context, input session.Input) (*session.Picture, error) {
-	planned, found := c.planned.Load(inputKey(input))
-	if !found {
-		return nil, fmt.Errorf("%s is in no plan of this session", input.Path)
-	}
-	return unpack(callInputPicture.ask(ctx, c, planned.(args)))
+	return input.Picture(ctx)
 }
 
 // CanvasFor implements Session.

@@ -107,12 +107,3 @@ func write(w http.ResponseWriter, status int, value any) error {
 	_, _ = w.Write(append(text, '\n')) // if the client has gone, there is no one to tell
 	return nil
 }
-
-// Limit refuses a body of more than so many bytes: at once if it states its length, or else on reading.
-func Limit(w http.ResponseWriter, r *http.Request, bytes int64) error {
-	if r.ContentLength > bytes {
-		return &http.MaxBytesError{Limit: bytes}
-	}
-	r.Body = http.MaxBytesReader(w, r.Body, bytes)
-	return nil
-}

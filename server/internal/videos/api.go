@@ -52,18 +52,12 @@ func New(mux *http.ServeMux, s session.Session, in *intake.Intake) *API {
 // making returns the handler of a route that queues a job. A full queue or disk is refused before the body is read.
 func (a *API) making(read func(f *form, id string) (*job, error)) reply.Handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
-		limit := int64(intake.LargestJSON)
-		if isMultipart(r) {
-			limit = intake.LargestUpload
-		}
-		release, err := a.intake.ReserveBody(w, r, 1, limit)
-		if err != nil {
+		if err := a.intake.CheckQueue(r.Context(), 1); err != nil {
 			return err
 		}
-		defer release()
 		batch := a.intake.NewBatch()
 		defer batch.Discard()
-		f, err := readForm(r, batch)
+		f, err := readForm(w, r, batch)
 		if err != nil {
 			return err
 		}
@@ -80,14 +74,7 @@ func (a *API) making(read func(f *form, id string) (*job, error)) reply.Handler 
 }
 
 func (a *API) submit(ctx context.Context, j *job) (session.Take, error) {
-	if j.Seeds > 1 {
-		release, err := a.intake.Reserve(ctx, j.Seeds-1, 0)
-		if err != nil {
-			return session.Take{}, err
-		}
-		defer release()
-	}
-	takes, err := a.session.Submit(ctx, j.Order)
+	takes, err := a.intake.Submit(ctx, j.Order)
 	if err != nil {
 		return session.Take{}, a.intake.Blame(err)
 	}

@@ -37,21 +37,18 @@ type form struct {
 
 type upload struct{ name, path string }
 
-func isMultipart(r *http.Request) bool {
-	kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
-	return kind == "multipart/form-data"
-}
-
-func readForm(r *http.Request, batch *intake.Batch) (*form, error) {
+func readForm(w http.ResponseWriter, r *http.Request, batch *intake.Batch) (*form, error) {
 	f := &form{ctx: r.Context(), batch: batch, texts: map[string]string{}, files: map[string][]upload{}}
-	if isMultipart(r) {
-		return f, reply.Blame(f.readParts(r))
+	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind == "multipart/form-data" {
+		return f, batch.Receive(w, r, intake.LargestUpload, func() error { return reply.Blame(f.readParts(r)) })
 	}
-	text, err := io.ReadAll(r.Body)
-	if err == nil {
-		err = f.readJSON("%s", text)
-	}
-	return f, reply.Blame(err)
+	return f, batch.Receive(w, r, intake.LargestJSON, func() error {
+		text, err := io.ReadAll(r.Body)
+		if err == nil {
+			err = f.readJSON("%s", text)
+		}
+		return reply.Blame(err)
+	})
 }
 
 func (f *form) readJSON(naming string, text []byte) error {
