@@ -6,6 +6,7 @@ import (
 	"image"
 	"image/color"
 	"slices"
+	"strings"
 
 	"github.com/h3studio/h3studio/presets"
 	"github.com/h3studio/h3studio/session"
@@ -161,8 +162,11 @@ func (c *comparisonPane) subtract(a, b image.Image) image.Image {
 	return result
 }
 
-// The table's columns: name, time, passes, memory, SSIM, PSNR and sound.
-const tableRow = "%-11.11s %10s %6s %8s %6s %7s %7s  "
+// columns lays out name, time, passes, memory, SSIM, PSNR and sound, with air if there is room.
+func columns(row image.Rectangle, cells ...any) string {
+	gap := " " + when(row.Dx() >= 110, "  ")
+	return fmt.Sprintf(strings.ReplaceAll("%-11.11s %10s %6s %8s %6s %7s %7s ", " ", gap), cells...) + " "
+}
 
 func distanceCells(d *session.Distance) (ssim, psnr, sound string) {
 	switch {
@@ -182,9 +186,10 @@ func (c *comparisonPane) drawTable(p pen, box image.Rectangle) {
 	if c.blind != nil {
 		p.Text(head, p.faint.of("Names and figures are hidden, and the order is shuffled. b shows them again."))
 	} else {
-		p.Text(head, p.faint.of(fmt.Sprintf(tableRow, "preset", "time", "passes", "memory", "SSIM", "PSNR", "sound")+"settings"))
+		p.Text(head, p.faint.of(columns(head, "preset", "time", "passes", "memory", "SSIM", "PSNR", "sound")+"settings"))
 		ssim, psnr, sound := distanceCells(c.result.Yardstick)
-		p.Text(yardstick, p.faint.of(fmt.Sprintf("%-38s %6s %7s %7s", "the baseline at another seed", ssim, psnr, sound)))
+		p.Text(yardstick, p.faint.of(columns(yardstick, "", "", "", "", ssim, psnr, sound)))
+		p.Text(yardstick, p.faint.of("the baseline at another seed"))
 	}
 	for i, row := range c.list.Rows(p.Canvas, box, len(c.result.Entries), 1, nil) {
 		if i == c.list.Index {
@@ -202,7 +207,7 @@ func (c *comparisonPane) drawTable(p pen, box image.Rectangle) {
 			p.Text(row, p.text.of(fmt.Sprintf("%-12.11s", name)), p.soft.of("measuring…"))
 		default:
 			ssim, psnr, sound := distanceCells(entry.Distance)
-			figures := fmt.Sprintf(tableRow, name, duration(entry.Seconds), fmt.Sprintf("%.3g", entry.Passes), memory(entry.PeakBytes), ssim, psnr, sound)
+			figures := columns(row, name, duration(entry.Seconds), fmt.Sprintf("%.3g", entry.Passes), memory(entry.PeakBytes), ssim, psnr, sound)
 			style := p.text
 			if c.rejected[name] {
 				style = p.removed

@@ -70,7 +70,7 @@ func (m *model) playbackActions() []action {
 			return nil
 		}).only(h.frames > 0 && !m.viewer.loupe.on),
 		seek("left h", "", "", h.frame-1),
-		seek("right l", "scrub", "Scrub a frame at a time", h.frame+1).shownAs("←→"),
+		seek("right l", when(!m.viewer.loupe.on, "scrub"), "Scrub a frame at a time", h.frame+1).shownAs("←→"),
 		seek("[", "", "Go back half a second", h.frame-session.FPS/2),
 		seek("]", "", "Go on half a second", h.frame+session.FPS/2),
 		seek("home", "", "Go to the first frame", 0),

@@ -108,7 +108,8 @@ func tiles(p pen, box image.Rectangle, count int, shape image.Point, caption int
 	for columns := 1; columns <= count; columns++ {
 		rows := (count + columns - 1) / columns
 		cell := image.Rect(0, 0, max(1, (box.Dx()+1)/columns-1), max(1, box.Dy()/rows-caption))
-		if size := p.Fit(cell, shape).Size(); size.X > best.X {
+		// One row reads best, so it is worth slightly smaller pictures.
+		if size := p.Fit(cell, shape).Size(); size.X > best.X || rows == 1 && 8*size.X >= 7*best.X {
 			best, across = size, columns
 		}
 	}
