@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"sync"
 
@@ -110,8 +109,9 @@ type fault struct{ error }
 
 func (n *loan) run(ctx context.Context) error {
 	r, _ := n.look(n.job.folder) // it is held, so nothing is read
-	r.folder.Sweep()
-	defer r.folder.Sweep()
+	n.sweep(r.folder)
+	inbox := shelf.Folder(r.folder.Path(inboxFolder))
+	defer func() { n.note(inbox.Remove()) }()
 	weights, err := n.weightsOf(ctx, &r)
 	if err != nil {
 		return fault{err}
@@ -128,7 +128,6 @@ func (n *loan) run(ctx context.Context) error {
 	wishing.Go(func() { n.passOnWishes(ctx) })
 	for {
 		var news report
-		inbox := shelf.Folder(r.folder.Path(inboxFolder))
 		if err := n.line.Receive(ctx, &news, string(inbox)); err != nil {
 			return err
 		}
@@ -164,9 +163,8 @@ func (n *loan) wish() wish {
 
 // accept takes in a report. Its files come first, so that the record never claims more than is on disk.
 func (n *loan) accept(ctx context.Context, news report, inbox shelf.Folder) error {
-	defer func() { _ = os.RemoveAll(string(inbox)) }() // the next sweep will try again
 	saved, previewed := inbox.Has(stateFile), inbox.Has(reelFolder)
-	if err := n.keep(ctx, news, inbox); err != nil {
+	if err := cmp.Or(n.keep(ctx, news, inbox), inbox.Remove()); err != nil {
 		return err
 	}
 	n.mu.Lock()

@@ -114,5 +114,8 @@ func (r *record) arrive(worker string, device kernels.Info) {
 }
 
 func describe(device kernels.Info) string {
+	if device.Choice != "" {
+		return fmt.Sprintf("%s in %s (%s)", device.Name, device.Precision, device.Choice)
+	}
 	return fmt.Sprintf("%s in %s", device.Name, device.Precision)
 }

@@ -50,6 +50,13 @@ func (p *previews) forget(id string) {
 	delete(p.reels, id)
 }
 
+// sweep clears a folder of what a killed process left, unless this one may be filing a preview there.
+func (l *Local) sweep(folder shelf.Folder) {
+	if l.previews.get(folder.ID()) == nil {
+		folder.Sweep()
+	}
+}
+
 // putAway moves the preview of a take that has stopped from memory to disk.
 func (p *previews) putAway(folder shelf.Folder, note func(error)) {
 	reel := p.get(folder.ID())

@@ -90,7 +90,7 @@ func (s *sitting) snapshot() record {
 func (s *sitting) begin(ctx context.Context) error {
 	r := s.snapshot()
 	r.Setup = s.job.setup
-	r.folder.Sweep()
+	s.w.sweep(r.folder)
 	request, run, err := s.w.openRun(ctx, &r, s.report)
 	if err != nil {
 		return err
