@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -84,5 +85,8 @@ func printProfile(w io.Writer, receipt session.Receipt) {
 		}
 	}
 	t.row("%d steps ran %d passes and %d blocks on %s in %s", receipt.Steps, receipt.Passes, receipt.BlocksRun, receipt.Device.Name, receipt.Device.Precision)
+	for _, move := range receipt.Moves {
+		t.row("after %d steps it went to %s: %s in %s", move.After, cmp.Or(move.Worker, "this machine"), move.Device.Name, move.Device.Precision)
+	}
 	_ = t.Flush() // there is nowhere left to report it
 }

@@ -15,7 +15,8 @@ type serveCommand struct {
 	MaxQueue  count    `placeholder:"N" help:"Refuse new takes while this many run or wait; 100 unless given."`
 	MaxDisk   amount   `placeholder:"GIB" help:"Refuse new takes and uploads once this much is kept; 50 unless given."`
 
-	Setup setupFlags `embed:"" group:"Model and device"`
+	Workers poolFlags  `embed:"" group:"Workers"`
+	Setup   setupFlags `embed:"" group:"Model and device"`
 }
 
 func (s *serveCommand) Run(c *console) error {
@@ -31,25 +32,35 @@ func (s *serveCommand) Run(c *console) error {
 		return err
 	}
 	defer web.Close()
-	local, err := c.openServed(settings.home, s.Setup.over(settings.setup(), c.given))
+	options, err := c.servedOptions(settings.home, s.Setup.over(settings.setup(), c.given))
+	if err != nil {
+		return err
+	}
+	options.LendOnly = s.Workers.WorkersOnly
+	local, err := session.Open(options)
 	if err != nil {
 		return err
 	}
 	defer c.close(local)
 	go c.logTakes(local.Events(c.ctx))
+	dismiss, err := s.Workers.admit(c, local, settings.home, s.APIKey)
+	if err != nil {
+		return err
+	}
+	defer dismiss()
 	c.say("serving %s at %s", local.Info().Model.Name, web.URL())
 	return web.Serve(c.ctx, local)
 }
 
-// openServed starts a session as the studio does, whose notes go to standard error too.
-func (c *console) openServed(home session.Home, setup session.Setup) (*session.Local, error) {
+// servedOptions are those of a session like the studio's, whose notes go to standard error too.
+func (c *console) servedOptions(home session.Home, setup session.Setup) (session.Options, error) {
 	if err := checkDevice(setup); err != nil {
-		return nil, err
+		return session.Options{}, err
 	}
 	if setup.Model.Dir == "" {
 		c.say(demoNote)
 	}
-	return session.Open(session.Options{
+	return session.Options{
 		Home: home, Setup: setup, Demo: assets.Demo(), Studio: true,
 		OpenDevice: func(setup session.Setup) (kernels.Device, []string, error) {
 			device, notes, err := openDevice(setup, home.Cache)
@@ -58,7 +69,7 @@ func (c *console) openServed(home session.Home, setup session.Setup) (*session.L
 			}
 			return device, notes, err
 		},
-	})
+	}, nil
 }
 
 // logTakes says when a take changes its status.
