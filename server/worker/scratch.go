@@ -22,7 +22,8 @@ func claimScratch(cache string) (scratch, error) {
 	err := os.MkdirAll(parent, 0o700)
 	for number := 1; err == nil; number++ {
 		dir := filepath.Join(parent, strconv.Itoa(number))
-		lock, free := flock.New(dir+".lock"), false
+		lock := flock.New(dir + ".lock")
+		var free bool
 		if free, err = lock.TryLock(); free {
 			return scratch{dir, lock}, os.RemoveAll(dir)
 		}
