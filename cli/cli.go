@@ -16,6 +16,8 @@ import (
 
 	"github.com/alecthomas/kong"
 	"golang.org/x/term"
+
+	"github.com/h3studio/h3studio/metal"
 )
 
 // Exit statuses. The first three are h3.c's.
@@ -39,6 +41,7 @@ type commands struct {
 	Doctor   doctorCommand   `cmd:"" help:"Check the device, its libraries, the weights and ffmpeg."`
 	Bench    benchCommand    `cmd:"" help:"Time the device at the released model's size, on random weights."`
 	Serve    serveCommand    `cmd:"" help:"Answer /v1/videos, and studios on other machines."`
+	Worker   workerCommand   `cmd:"" help:"Run a server's takes on this machine's GPU."`
 
 	Version kong.VersionFlag `help:"Print the version."`
 }
@@ -60,6 +63,9 @@ type console struct {
 
 // Main runs the command that args give and returns its exit status.
 func Main(args []string) int {
+	if len(args) > 0 && args[0] == metal.CheckFlag { // before signals are caught, so that Ctrl-C ends the check
+		return metal.CheckOne(args[1:])
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once

@@ -15,6 +15,7 @@ import (
 	"github.com/h3studio/h3studio/engine/media"
 	"github.com/h3studio/h3studio/kernels"
 	"github.com/h3studio/h3studio/kernels/conformance"
+	"github.com/h3studio/h3studio/metal"
 	"github.com/h3studio/h3studio/presets"
 	"github.com/h3studio/h3studio/session"
 	"github.com/h3studio/h3studio/tui"
@@ -50,6 +51,7 @@ func (d *doctorCommand) Run(c *console) error {
 		check.problem("settings", err)
 	}
 	setup := d.Setup.over(settings.setup(), c.given)
+	check.metal(setup, settings.home)
 	if device := check.device(setup, settings.home); device != nil {
 		check.kernels(c, device)
 		if err := device.Close(); err != nil {
@@ -134,6 +136,26 @@ func (c *checkup) kernels(console *console, device kernels.Device) {
 		return
 	}
 	c.ok("kernels", "all %d checks agree with plain float64 arithmetic", passed)
+}
+
+// metal runs the self-check anew. What stops it is reported when the device is opened.
+func (c *checkup) metal(setup session.Setup, home session.Home) {
+	if setup.Device == "cpu" || setup.Device == "cuda" {
+		return
+	}
+	report, err := metal.SelfCheck(home.Cache)
+	if report == nil {
+		return
+	}
+	lines := report.Lines()
+	if err != nil {
+		c.problem("Metal's self-check", errors.New(lines[0]))
+	} else {
+		c.ok("Metal's self-check", "%s", lines[0])
+	}
+	for _, line := range lines[1:] {
+		c.line("", "", "%s", line)
+	}
 }
 
 // libraries reports on CUDA's, which matter only on a machine that has its driver.

@@ -37,7 +37,7 @@ type setupFlags struct {
 }
 
 type hardwareFlags struct {
-	Device       *string `enum:"auto,cpu,cuda,metal" placeholder:"NAME" help:"auto, cpu or cuda. auto takes an NVIDIA GPU if there is one."`
+	Device       *string `enum:"auto,cpu,cuda,metal" placeholder:"NAME" help:"auto, cpu, cuda or metal. auto takes an Apple or NVIDIA GPU if there is one."`
 	VRAM         amount  `name:"vram" placeholder:"GIB" help:"Use at most this much of the device's memory; the other weights stream."`
 	SSDStreaming bool    `h3:"" name:"ssd-streaming" help:"Stream the DiT's blocks from their files."`
 }

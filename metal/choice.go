@@ -1,8 +1,6 @@
 package metal
 
-import (
-	"strings"
-)
+import "strings"
 
 // A task is work that the self-check judges apart.
 type task string

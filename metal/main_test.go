@@ -47,15 +47,11 @@ func TestMain(m *testing.M) {
 	if len(os.Args) < 2 || os.Args[1] != CheckFlag {
 		os.Exit(m.Run())
 	}
-	err := emulator.Install()
-	if err == nil {
-		injectFault(os.Getenv(faultVariable))
-		err = CheckOne(os.Args[2:], os.Stdout)
+	if err := emulator.Install(); err != nil {
+		panic(err)
 	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
+	injectFault(os.Getenv(faultVariable))
+	os.Exit(CheckOne(os.Args[2:]))
 }
 
 func newDevice(t testing.TB, options kernels.Options, chosen choice) *device {

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"math/rand/v2"
+	"os"
 	"strings"
 	"time"
 
@@ -19,7 +19,7 @@ import (
 const CheckFlag = "--check-metal"
 
 // verdictMark sets the child's answer apart from anything that the frameworks print.
-const verdictMark = "verdict: "
+const verdictMark = "verdict:"
 
 // effort sizes the self-check. The emulation is too slow for the whole of it.
 var effort = struct {
@@ -29,18 +29,19 @@ var effort = struct {
 	every int
 }{rows: 2053, width: 2688, longRows: 16411, heads: 4, dim: 128, every: 1}
 
-// CheckOne is the child process. It takes the arguments after CheckFlag, and prints its verdict.
-func CheckOne(args []string, out io.Writer) error {
+// CheckOne is the child process. It takes the arguments after CheckFlag, prints its verdict, and
+// returns its exit status.
+func CheckOne(args []string) int {
 	if len(args) != 2 {
-		return errors.New(CheckFlag + " is for h3studio's own use: run `h3studio doctor`")
+		fmt.Fprintln(os.Stderr, CheckFlag, "is for h3studio's own use: run `h3studio doctor`")
+		return 2
 	}
-	var verdict any
-	verdict, err := checkTask(task(args[0]), parseChoice(args[1]))
-	if err != nil {
-		verdict = strings.TrimPrefix(err.Error(), "metal: ")
+	if seconds, err := checkTask(task(args[0]), parseChoice(args[1])); err != nil {
+		fmt.Println(verdictMark, strings.TrimPrefix(err.Error(), "metal: "))
+	} else {
+		fmt.Println(verdictMark, seconds)
 	}
-	_, err = fmt.Fprint(out, verdictMark, verdict, "\n")
-	return err
+	return 0
 }
 
 func checkTask(t task, trial choice) (seconds float64, err error) {

@@ -103,7 +103,7 @@ func (r *Report) fill(program string, metal4 bool) error {
 			r.Outcomes = append(r.Outcomes, outcome)
 		}
 		if t.task != int8Products && r.choice()[t.task] == "" {
-			return fmt.Errorf("metal: the self-check failed (%s); use --device cpu, and please report the output of `h3studio doctor`", r.failures(t.task))
+			return fmt.Errorf("metal: the self-check failed (%s); use --device cpu, and please report this", r.failures(t.task))
 		}
 	}
 	return nil
