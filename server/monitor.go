@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"runtime"
+	"sync"
 	"time"
 
 	"github.com/VictoriaMetrics/metrics"
@@ -15,6 +17,10 @@ import (
 )
 
 var takeBuckets = []float64{1, 3, 10, 30, 60, 120, 300, 600, 1800, 3600}
+
+// makeRoom adds threads for requests, which would otherwise wait 10 ms at each turn for the CPU device to
+// be preempted. It must come after the device has opened, since that takes every thread that there is.
+var makeRoom = sync.OnceFunc(func() { runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 2) })
 
 // A monitor tells operators how the server is doing.
 type monitor struct {
@@ -34,7 +40,7 @@ func newMonitor(ctx context.Context, s session.Session, in *intake.Intake) *moni
 			return float64(len(idsOf(queue, status)))
 		})
 	}
-	go m.countTakes(s.Events(ctx))
+	go m.follow(s.Events(ctx))
 	return m
 }
 
@@ -48,8 +54,8 @@ func idsOf(takes []session.Take, status session.Status) []string {
 	return ids
 }
 
-// countTakes counts each take that stops being active. A later star or note does not count it again.
-func (m *monitor) countTakes(events <-chan session.Event) {
+// follow counts each take that stops being active. A later star or note does not count it again.
+func (m *monitor) follow(events <-chan session.Event) {
 	ended := map[session.Status]*metrics.Counter{}
 	for _, status := range []session.Status{session.Done, session.Failed, session.Cancelled} {
 		ended[status] = m.set.NewCounter(fmt.Sprintf("h3studio_takes_ended_total{status=%q}", status))
@@ -58,6 +64,9 @@ func (m *monitor) countTakes(events <-chan session.Event) {
 	active := map[string]bool{}
 	for event := range events {
 		take := event.Take
+		if take.Progress.Phase != "" {
+			makeRoom()
+		}
 		if event.Kind == session.TakeChanged && take.Status.Active() {
 			active[take.ID] = true
 			continue
