@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/h3studio/h3studio/engine"
 	"github.com/h3studio/h3studio/server"
 	"github.com/h3studio/h3studio/session"
 )
@@ -101,6 +102,21 @@ func TestRequestsNameOnlySharedFiles(t *testing.T) {
 	}
 	r.equal("the takes made", r.takes(), 0)
 	for _, a := range r.everyWayToName("frames/0.png") {
+		a.bytes()
+	}
+}
+
+func TestATurboTakeCanBeMadeAgainWithoutSharingItsLoRA(t *testing.T) {
+	r := newStalledRig(t, server.Options{})
+	recipe := tinyRecipe()
+	recipe.LoRAs = engine.LoRAs{{Path: testdata("cases/lora/turbo.safetensors"), Strength: 1}}
+	must(r.local.Create(t.Context(), session.Order{Recipe: recipe}))(r)
+	recipe.Turbo = true
+	for _, a := range r.everyWayToSend(recipe) {
+		a.refused(403, "file_not_allowed")
+	}
+	must(r.local.Create(t.Context(), session.Order{Recipe: recipe}))(r)
+	for _, a := range r.everyWayToSend(recipe) {
 		a.bytes()
 	}
 }

@@ -92,6 +92,12 @@ func TestRemoteInputsTravelBothWays(t *testing.T) {
 	r.sameFile("the sound", reference.Audio, voice)
 	r.equal("the uploads, each sent once", len(must(os.ReadDir(filepath.Join(r.options.Home.Data, "server", "uploads")))(r)), 2)
 
+	r.stalled.Store(false)
+	third := r.client()
+	take := r.settled(third, id, session.Done)
+	must(third.ClipFile(ctx, id))(r)
+	r.sameFile("the sound to put under the clip", take.Recipe.References[0].Audio, voice)
+
 	recipe = tinyRecipe()
 	recipe.FirstFrame = r.write(filepath.Join(t.TempDir(), "start.png"), r.read(firstPicture))
 	must(client.Plan(ctx, recipe))(r)

@@ -45,7 +45,7 @@ func (in *Intake) Resolve(ctx context.Context, recipe session.Recipe) (session.R
 		}
 	}
 	recipe = recipe.WithPaths(through(func(path string) (string, error) { return in.Admit(ctx, path) }))
-	recipe = withWeights(recipe, through(in.confine))
+	recipe = withWeights(recipe, through(func(path string) (string, error) { return in.admitWeights(ctx, path) }))
 	return recipe, err
 }
 
@@ -71,13 +71,28 @@ func CheckPrompt(prompt string) error {
 
 // WithSharedWeights names by its file name each of a studio's weights that is not in the shared
 // folder. Weights are too large to send, so the operator keeps copies there.
-func (in *Intake) WithSharedWeights(recipe session.Recipe) session.Recipe {
+func (in *Intake) WithSharedWeights(ctx context.Context, recipe session.Recipe) session.Recipe {
 	return withWeights(recipe, func(path string) string {
-		if _, err := in.confine(path); err != nil {
+		if _, err := in.admitWeights(ctx, path); err != nil {
 			return filepath.Base(path)
 		}
 		return path
 	})
+}
+
+// admitWeights also lets a turbo take be made again, whose recipe names a LoRA that the engine found by itself.
+func (in *Intake) admitWeights(ctx context.Context, path string) (string, error) {
+	shared, err := in.confine(path)
+	if err == nil || !filepath.IsAbs(path) {
+		return shared, err
+	}
+	takes, _ := in.session.Takes(ctx, session.Filter{}) // without them the refusal stands
+	for _, take := range takes {
+		if loras := take.Recipe.LoRAs; take.Recipe.Turbo && len(loras) > 0 && loras[len(loras)-1].Path == path {
+			return path, nil
+		}
+	}
+	return "", err
 }
 
 // Admit is Resolve for one input.

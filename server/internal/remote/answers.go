@@ -16,7 +16,7 @@ func (r request) hello() (greeting, error) {
 }
 
 func (r request) resolve(recipe session.Recipe) (session.Recipe, error) {
-	return r.intake.Resolve(r.ctx, r.intake.WithSharedWeights(recipe))
+	return r.intake.Resolve(r.ctx, r.intake.WithSharedWeights(r.ctx, recipe))
 }
 
 func (r request) plan() (session.Plan, error) {

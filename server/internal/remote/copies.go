@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -41,20 +42,32 @@ func (c *Client) dropStaleCopies() {
 
 // SoundFile implements Session.
 func (c *Client) SoundFile(ctx context.Context, id string) (string, error) {
-	return c.fetch(ctx, id, "sound", ".wav")
-}
-
-// ClipFile implements Session.
-func (c *Client) ClipFile(ctx context.Context, id string) (string, error) {
-	return c.fetch(ctx, id, "clip", ".mp4")
-}
-
-// fetch copies one of a take's files into the cache. A finished take's is fetched only once.
-func (c *Client) fetch(ctx context.Context, id, what, extension string) (string, error) {
 	take, err := c.Take(ctx, id)
 	if err != nil {
 		return "", err
 	}
+	return c.fetch(ctx, take, "sound", ".wav")
+}
+
+// ClipFile implements Session. It also fetches the references that may have sound, which the studio
+// can put under a finished clip.
+func (c *Client) ClipFile(ctx context.Context, id string) (string, error) {
+	take, err := c.Take(ctx, id)
+	if err != nil {
+		return "", err
+	}
+	for _, reference := range take.Recipe.References {
+		if take.Status == session.Done && reference.Type != session.Image && !reference.Silent {
+			if err := c.fetchInput(ctx, cmp.Or(reference.Audio, reference.Path)); err != nil {
+				return "", err
+			}
+		}
+	}
+	return c.fetch(ctx, take, "clip", ".mp4")
+}
+
+// fetch copies one of a take's files into the cache. A finished take's is fetched only once.
+func (c *Client) fetch(ctx context.Context, take session.Take, what, extension string) (string, error) {
 	path := c.copyPath(take.ID, "preview"+extension)
 	if take.Status == session.Done {
 		path = c.copyPath(take.ID, fmt.Sprintf("%s-%.12s%s", what, take.Receipt.ClipSHA256, extension))
@@ -79,7 +92,7 @@ func (c *Client) Export(ctx context.Context, id, path string) (string, error) {
 	if take.Status != session.Done {
 		return "", fmt.Errorf("take %s is %s, so it cannot be exported yet", take.ID, take.Status)
 	}
-	clip, err := c.ClipFile(ctx, id)
+	clip, err := c.fetch(ctx, take, "clip", ".mp4")
 	if err != nil {
 		return "", err
 	}

@@ -36,11 +36,11 @@ func (c *Client) outgoing(ctx context.Context, recipe session.Recipe) (sent sess
 }
 
 func (c *Client) upload(ctx context.Context, path string) (string, error) {
-	c.transfers.Lock()
-	defer c.transfers.Unlock()
 	if err := c.fetchInput(ctx, path); err != nil {
 		return "", err
 	}
+	c.transfers.Lock()
+	defer c.transfers.Unlock()
 	full, err := filepath.Abs(path)
 	if err != nil {
 		return "", err
@@ -106,6 +106,8 @@ func (c *Client) digest(path string) (digest, error) {
 
 // fetchInput fills a path that localTake made up, unless that has been done. It leaves any other alone.
 func (c *Client) fetchInput(ctx context.Context, path string) error {
+	c.transfers.Lock()
+	defer c.transfers.Unlock()
 	within, cached := strings.CutPrefix(path, c.copyPath("")+"/")
 	parts := strings.Split(within, "/")
 	if _, err := os.Stat(path); err == nil || !cached || len(parts) != 4 {
