@@ -65,8 +65,8 @@ func (d *device) Conv(x kernels.Tensor, w *kernels.Weight, shape kernels.ConvSha
 	convolve, cells := d.convolveUnfolded, d.rowsAtOnce(w)
 	if d.choice[convolutions] == byGraph {
 		convolve, cells = d.convolveInGraph, min(d.limits.work/(w.Rows*w.Cols), d.limits.values/max(w.Rows, x.Cols))
-		if shape.Out()[2] > longestLine {
-			cells = min(cells, longestLine)
+		if stride, _ := shape.Steps(2); shape.Out()[2] > longestLine/stride {
+			cells = min(cells, longestLine/stride)
 		}
 	}
 	y := product{bias: d.vector(w.Bias, w.Rows)}

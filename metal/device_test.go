@@ -101,6 +101,19 @@ func TestLongAttentionGoesInBlocks(t *testing.T) {
 	}
 }
 
+// A strided convolution's source is too long for MPSGraph well before its result is.
+func TestLongSignalsGoInParts(t *testing.T) {
+	const samples, stride = 70000, 5
+	d, signal := newDevice(t, kernels.Options{}, throughGraphs), noise(samples, 1)
+	w := kernels.NewWeight("last tap", []float32{0, 0, 0, 0, 1}, stride, kernels.F32)
+	shape := kernels.ConvShape{In: kernels.Grid{1, 1, samples}, Kernel: kernels.Grid{1, 1, stride}, Stride: kernels.Grid{1, 1, stride}}
+	for i, value := range kernels.Download(d, d.Conv(kernels.Upload(d, signal, 1, kernels.F32), w, shape, nil, nil)) {
+		if want := signal[stride*i+stride-1]; !(math.Abs(float64(value-want)) < 1e-5) {
+			t.Fatalf("sample %d is %g, want %g", i, value, want)
+		}
+	}
+}
+
 // mappedWeight lies at an odd place in a file, with its halves swapped. Row r of the file is all r.
 func mappedWeight(t *testing.T, rows, cols int) (*kernels.Weight, *os.File) {
 	const header = 1234

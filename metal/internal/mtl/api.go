@@ -99,6 +99,7 @@ var (
 
 // MPSGraph.h, MPSGraphCore.h, MPSGraphTensorData.h and the operations' headers.
 const (
+	levelGPUOnly    = 0 // MPSGraphOptimizationLevel0
 	paddingExplicit = 0 // MPSGraphPaddingStyleExplicit
 	layoutNHWC      = 1 // MPSGraphTensorNamedDataLayoutNHWC
 	layoutOIHW      = 2 // MPSGraphTensorNamedDataLayoutOIHW
@@ -115,6 +116,11 @@ var (
 	convolution2D  = declare("MPSGraph", "-convolution2DWithSourceTensor:weightsTensor:descriptor:name:", "@@@@@")
 	convolution3D  = declare("MPSGraph", "-convolution3DWithSourceTensor:weightsTensor:descriptor:name:", "@@@@@")
 	encodeGraph    = declare("MPSGraph", "-encodeToCommandBuffer:feeds:targetOperations:resultsDictionary:executionDescriptor:", "v@@@@@")
+
+	newCompilation       = declare("MPSGraphCompilationDescriptor", "+new", "@")
+	setOptimizationLevel = declare("MPSGraphCompilationDescriptor", "-setOptimizationLevel:", "vQ")
+	newExecution         = declare("MPSGraphExecutionDescriptor", "+new", "@")
+	setCompilation       = declare("MPSGraphExecutionDescriptor", "-setCompilationDescriptor:", "v@")
 
 	allocTensorData = declare("MPSGraphTensorData", "+alloc", "@")
 	initTensorData  = declare("MPSGraphTensorData", "-initWithMTLBuffer:shape:dataType:", "@@@I")

@@ -77,7 +77,7 @@ func (b *Batch) CommitWith(g *Graph, operands ...*Buffer) {
 	inputs := len(operands) - 1
 	wrapper := wrapCommandBuffer.Call(b.current()).ID()
 	encodeGraph.Send(g.id, wrapper,
-		nsDictionary(g.tensors[:inputs], data[:inputs]), objc.Nil, nsDictionary(g.tensors[inputs:], data[inputs:]), objc.Nil)
+		nsDictionary(g.tensors[:inputs], data[:inputs]), objc.Nil, nsDictionary(g.tensors[inputs:], data[inputs:]), g.execution)
 	if root := rootCommandBuffer.Send(wrapper).ID(); root != b.current() {
 		b.buffers = append(b.buffers, root.Retain())
 	}

@@ -11,8 +11,8 @@ type DataType uint32
 
 // A Graph is one operation on dense operands of fixed shapes.
 type Graph struct {
-	id       objc.ID
-	dataType DataType
+	id, execution objc.ID
+	dataType      DataType
 	// tensors and shapes are those of the inputs, then of the result.
 	tensors []objc.ID
 	shapes  [][]int
@@ -27,13 +27,23 @@ type Operation interface {
 // NewGraph builds a graph, which MPSGraph compiles when it first runs.
 func NewGraph(op Operation, dataType DataType) *Graph {
 	defer objc.Pool()()
-	g := &Graph{id: newGraph.Call().ID(), dataType: dataType}
+	g := &Graph{id: newGraph.Call().ID(), execution: newGPUExecution(), dataType: dataType}
 	g.add(op.build(g))
 	return g
 }
 
+// newGPUExecution keeps a graph on the GPU. By default MPSGraph may hand float16 to the Neural
+// Engine, where large products time out and give NaN.
+func newGPUExecution() objc.ID {
+	compilation, execution := newCompilation.Call().ID(), newExecution.Call().ID()
+	defer compilation.Release()
+	setOptimizationLevel.Send(compilation, levelGPUOnly)
+	setCompilation.Send(execution, compilation)
+	return execution
+}
+
 // Release gives the graph up.
-func (g *Graph) Release() { release(append(g.tensors, g.id)...) }
+func (g *Graph) Release() { release(append(g.tensors, g.execution, g.id)...) }
 
 func (g *Graph) add(tensor objc.ID, shape []int) objc.ID {
 	g.tensors, g.shapes = append(g.tensors, tensor.Retain()), append(g.shapes, shape)

@@ -53,6 +53,16 @@ struct Descriptor3D : Object, Steps {
   static constexpr auto Class = "MPSGraphConvolution3DOpDescriptor";
 };
 
+struct Compilation : Object {
+  static constexpr auto Class = "MPSGraphCompilationDescriptor";
+  uint64_t level = 1;
+};
+
+struct Execution : Object {
+  static constexpr auto Class = "MPSGraphExecutionDescriptor";
+  uint64_t level = 1;  // from a copy of the compilation descriptor
+};
+
 struct Wrapper : Object {
   static constexpr auto Class = "MPSCommandBuffer";
   std::shared_ptr<CommandBuffer> root;
@@ -92,6 +102,7 @@ static Id<Tensor> convolution(Id<Graph> graph, Id<String> name, Id<Tensor> x, Id
   for (size_t axis = 0; axis < 3; axis++) {
     const size_t reach = (filter[axis + 2] - 1) * steps.dilation[axis] + 1;
     REQUIRE(reach <= in[axis + 1], "a window is larger than its source");
+    REQUIRE(in[axis + 1] <= 65536, "a convolution this long may give garbage");
     out[axis + 1] = (in[axis + 1] - reach) / steps.stride[axis] + 1;
   }
   Shape shape = out;
@@ -107,11 +118,12 @@ static Id<Tensor> attention(Id<Graph> graph, SEL, Id<Tensor> q, Id<Tensor> k, Id
   return operation(graph, name, {q, k, v}, a, [=](auto &of) { return attended(of[0], of[1], of[2], a[2], b[2], a[3], scale); });
 }
 
-static void encode(Id<Graph> graph, SEL, Id<Wrapper> wrapper, Id<Dictionary> feeds, Id<Array> targets, Id<Dictionary> results, Id<Any> descriptor) {
-  REQUIRE(!targets && !descriptor && results->entries.size() == 1, "only one result, with no options, is emulated");
+static void encode(Id<Graph> graph, SEL, Id<Wrapper> wrapper, Id<Dictionary> feeds, Id<Array> targets, Id<Dictionary> results, Id<Execution> execution) {
+  REQUIRE(!targets && results->entries.size() == 1, "only one result is emulated");
   if (injected("crashing graphs")) abort();
   auto result = element<Tensor>(results->entries.begin()->first);
   REQUIRE(result->graph == graph.value, "a result of another graph");
+  REQUIRE(result->type != Float16 || (execution && execution->level == 0), "float16 may go to the Neural Engine, where large products fail");
   auto data = result->data_in(*results.hold());
   for (auto &[tensor, fed] : feeds->entries) REQUIRE(element<TensorData>(fed)->buffer != data->buffer, "a result shares a buffer with an operand");
   auto &root = wrapper->root;
@@ -143,6 +155,11 @@ METHODS(graph) {
     REQUIRE(volume(self->shape) * size_of(type) <= buffer->length, "buffer overrun: a tensor is larger than its buffer");
     return self;
   });
+
+  method<Compilation>("+new", [](Meta, SEL) { return owned(make<Compilation>()); });
+  method<Compilation>("-setOptimizationLevel:", [](Id<Compilation> self, SEL, uint64_t level) { self->level = level; });
+  method<Execution>("+new", [](Meta, SEL) { return owned(make<Execution>()); });
+  method<Execution>("-setCompilationDescriptor:", [](Id<Execution> self, SEL, Id<Compilation> compilation) { self->level = compilation->level; });
 
   method<Graph>("+new", [](Meta, SEL) { return owned(make<Graph>()); });
   method<Graph>("-placeholderWithShape:dataType:name:", [](Id<Graph> self, SEL, Id<Array> shape, uint32_t type, Id<String> name) {
