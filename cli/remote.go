@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/h3studio/h3studio/server"
+	"github.com/h3studio/h3studio/tui"
 )
 
 // remoteFlags put the studio's engine on a server.
@@ -42,5 +43,5 @@ func (s *studioCommand) openRemote(c *console) error {
 		return err
 	}
 	defer c.close(remote)
-	return s.show(c, remote, settings)
+	return s.show(c, remote, settings, tui.Options{})
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -62,12 +63,24 @@ func (s *studioCommand) open(c *console) error {
 	if c.given.has("output", "frames-dir", "wav", "preview", "no-audio", "profile") {
 		options.Notes = []string{"output flags are for generate: the studio keeps its clips as takes, which you can export"}
 	}
+	var prompt string
+	for {
+		err := s.showLocal(c, options, settings, prompt)
+		chosen, switching := errors.AsType[*tui.ModelChosen](err)
+		if !switching {
+			return err
+		}
+		options.Setup.Model, options.Notes, prompt = chosen.Model.Source, nil, chosen.Prompt
+	}
+}
+
+func (s *studioCommand) showLocal(c *console, options session.Options, settings settings, prompt string) error {
 	local, err := session.Open(options)
 	if err != nil {
 		return err
 	}
 	defer c.close(local)
-	err = s.show(c, local, settings)
+	err = s.show(c, local, settings, tui.Options{Machine: local, Prompt: prompt})
 	if queued, _ := local.Queued(c.ctx); len(queued) > 0 {
 		c.say("stopping within one step; the queue of %d goes on when the studio next opens", len(queued))
 	}
@@ -75,17 +88,15 @@ func (s *studioCommand) open(c *console) error {
 }
 
 // show runs the studio on a session.
-func (s *studioCommand) show(c *console, opened session.Session, settings settings) error {
-	order, err := s.Flags.order(c, opened, session.Order{})
-	if err != nil {
+func (s *studioCommand) show(c *console, opened session.Session, settings settings, options tui.Options) (err error) {
+	if options.Order, err = s.Flags.order(c, opened, session.Order{}); err != nil {
 		return err
 	}
 	composed := slices.ContainsFunc(c.given, func(f *kong.Flag) bool {
 		return f.Group != nil && (f.Group.Key == "The clip" || f.Group.Key == "Speed") || f.Name == "pause-after"
 	})
-	return tui.Run(c.ctx, opened, tui.Options{
-		Order: order, Restore: !composed, RandomSeed: !c.given.has("seed", "recipe"), ImageProtocol: s.Flags.Output.protocol(settings),
-	})
+	options.Restore, options.RandomSeed, options.ImageProtocol = !composed, !c.given.has("seed", "recipe"), s.Flags.Output.protocol(settings)
+	return tui.Run(c.ctx, opened, options)
 }
 
 func (f *outputFlags) protocol(settings settings) string {

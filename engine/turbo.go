@@ -27,7 +27,7 @@ func (m *Model) turboOf(r *Recipe) (lora.Turbo, error) {
 	if err != nil || turbo.Steps > 0 || !r.Turbo {
 		return turbo, err
 	}
-	for _, path := range m.nearbyLoRAs() {
+	for _, path := range m.LoRAs() {
 		if known := lora.Recognise(path); known.Steps > 0 && cmp.Or(known.Partition, "FL2VA") == r.partitionName() {
 			r.LoRAs = append(slices.Clip(r.LoRAs), LoRA{Path: path, Strength: 1})
 			return known, nil
@@ -43,8 +43,9 @@ func (m *Model) turboOf(r *Recipe) (lora.Turbo, error) {
 		r.partitionName(), turboRepos[0], turboRepos[1])
 }
 
-// nearbyLoRAs lists the files around the DiT, and those of turboRepos in the Hugging Face cache.
-func (m *Model) nearbyLoRAs() (paths []string) {
+// LoRAs lists the files in a folder named loras near the model, and the known turbo LoRAs beside it
+// or in the Hugging Face cache. It does not open them.
+func (m *Model) LoRAs() (paths []string) {
 	if m.defaults.Demo {
 		return nil
 	}
@@ -60,7 +61,9 @@ func (m *Model) nearbyLoRAs() (paths []string) {
 	for _, folder := range folders {
 		names, _ := fs.Glob(os.DirFS(folder), "*.safetensors") // only a malformed pattern is an error
 		for _, name := range names {
-			paths = append(paths, filepath.Join(folder, name))
+			if filepath.Base(folder) == "loras" || lora.Recognise(name).Steps > 0 {
+				paths = append(paths, filepath.Join(folder, name))
+			}
 		}
 	}
 	return paths

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -76,16 +75,16 @@ func (m *model) listReferences(argument string) (tea.Cmd, error) {
 }
 
 func (m *model) setLoRA(text string) (tea.Cmd, error) {
-	r, lora := &m.desk.Recipe, session.LoRA{Path: text, Strength: 1}
+	lora := session.LoRA{Path: text, Strength: 1}
 	if colon := strings.LastIndex(text, ":"); colon >= 0 {
 		if strength, err := strconv.ParseFloat(text[colon+1:], 64); err == nil && math.Abs(strength) <= math.MaxFloat32 {
 			lora = session.LoRA{Path: text[:colon], Strength: strength}
 		}
 	}
 	if lora.Path = files.Expand(lora.Path); strings.EqualFold(text, "clear") {
-		r.LoRAs = nil
+		m.desk.Recipe.LoRAs = nil
 	} else if text != "" {
-		r.LoRAs = append(slices.DeleteFunc(slices.Clone(r.LoRAs), func(old session.LoRA) bool { return old.Path == lora.Path }), lora)
+		return m.applyLoRA(lora), nil
 	}
-	return m.say("LoRAs: %s", cmp.Or(lorasOf(*r), "none")), nil
+	return m.sayLoRAs(), nil
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/h3studio/h3studio/tui/internal/canvas"
 )
 
-const demoNote = "This is a demo model. For the real one, run `h3studio pull`, or use -d DIR."
+const demoNote = "This is a demo model. For the real one, run `h3studio pull`, or press f5."
 
 // A notice is a message in the footer. It goes after a while or, if it is an error, at a key.
 type notice struct {

@@ -46,6 +46,7 @@ func (m *model) setUpDesk(options Options) {
 	if found && options.Restore {
 		m.desk.Order, m.desk.randomSeed = saved.Order, saved.Preferences["seed"] != "fixed"
 	}
+	m.desk.Recipe.Prompt = cmp.Or(options.Prompt, m.desk.Recipe.Prompt)
 	m.preferences.quiet = saved.Preferences["bell"] == "off"
 	if m.desk.randomSeed {
 		m.desk.rollSeed()

@@ -42,6 +42,7 @@ const (
 type model struct {
 	ctx     context.Context
 	session session.Session
+	machine Machine
 	events  <-chan session.Event
 	info    session.Info
 	chores  chores
@@ -71,6 +72,8 @@ type model struct {
 	comparison comparisonPane
 	dialog     dialog
 	notice     notice
+	// chosen is the model for which the studio is closing.
+	chosen *ModelChosen
 	// abandoned means that the session ended before the studio did.
 	abandoned bool
 	// interrupted is when ctrl+c last cancelled a take.
@@ -79,7 +82,7 @@ type model struct {
 
 func newModel(ctx context.Context, s session.Session, options Options) *model {
 	m := &model{
-		ctx: ctx, session: s, events: s.Events(ctx), info: s.Info(),
+		ctx: ctx, session: s, machine: options.Machine, events: s.Events(ctx), info: s.Info(),
 		theme: newTheme(true, false), canvas: canvas.New(), shelf: newShelf(ctx, s),
 		forcedPictures: options.ImageProtocol != "" && options.ImageProtocol != "auto",
 		takes:          takesPane{follow: true, heard: map[string]session.Status{}}, comparison: comparisonPane{seeds: 1},

@@ -20,13 +20,18 @@ type Options struct {
 	// Restore replaces Order by what was being composed last time. Without it only the prompt comes
 	// back, and only if Order has none.
 	Restore bool
+	// Prompt, unless empty, comes before either: it was being written when the model was changed.
+	Prompt string
 	// RandomSeed draws a new seed for every take, in place of the recipe's.
 	RandomSeed bool
 	// ImageProtocol is "auto" (or empty), "kitty", "iterm2", "sixel" or "blocks".
 	ImageProtocol string
+	// Machine, unless nil, lets the user choose among its models and LoRAs.
+	Machine Machine
 }
 
 // Run shows the studio on the terminal until the user leaves or ctx ends. It leaves s open.
+// The error is a *ModelChosen if the user asked for another model.
 func Run(ctx context.Context, s session.Session, options Options) error {
 	return run(ctx, s, options)
 }
@@ -45,7 +50,10 @@ func run(ctx context.Context, s session.Session, options Options, more ...tea.Pr
 	} else if m.abandoned {
 		err = errors.New("the session has ended; its takes are kept")
 	}
-	return errors.Join(err, s.SaveDesk(context.WithoutCancel(ctx), m.saved()))
+	if err = errors.Join(err, s.SaveDesk(context.WithoutCancel(ctx), m.saved())); err == nil && m.chosen != nil {
+		return m.chosen
+	}
+	return err
 }
 
 func programOptions(ctx context.Context, protocol tea.ImageProtocol) []tea.ProgramOption {

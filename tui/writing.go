@@ -39,14 +39,14 @@ func (m *model) draftActions() []action {
 }
 
 func (m *model) composeActions() []action {
-	return []action{
+	return append([]action{
 		act("ctrl+o", "open", "Pick a frame, a reference, or a clip to reopen", func() tea.Cmd { return m.browse("Open", m.offerUses) }),
 		act("ctrl+s", "structure", "Wrap the prompt in H3's structure", m.wrap),
 		act("ctrl+t", "templates", "Put in a template", do(m.offerTemplates)),
 		act("ctrl+r", "history", "Search earlier prompts", do(m.offerHistory)),
 		act("ctrl+g", "$EDITOR", "Edit the prompt in $EDITOR", m.editOutside),
 		act("ctrl+x", "exact text", "Show the exact text that the model gets, its tokens and warnings", m.showExactText),
-	}
+	}, m.weightsActions()...)
 }
 
 func (m *model) wrap() tea.Cmd {
