@@ -57,6 +57,11 @@ func (n *number) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// containers are ffmpeg's formats that hold all of their own content. Others, such as playlists, could
+// make it open more files.
+const containers = "mov,matroska,avi,mpegts,mpeg,flv,asf,mxf,nut,ivf,dv,yuv4mpegpipe,h264,hevc,m4v,gif,apng," +
+	"wav,w64,aiff,caf,au,amr,mp3,aac,ac3,eac3,flac,ogg,wv,ape"
+
 // startOn runs ffmpeg or ffprobe on the file. The arguments follow the input.
 func (in *input) startOn(ctx context.Context, find func() (string, error), args ...string) (*child, error) {
 	program, err := find()
@@ -66,7 +71,7 @@ func (in *input) startOn(ctx context.Context, find func() (string, error), args 
 	if _, err := in.file.Seek(0, io.SeekStart); err != nil { // macOS shares the position with the child
 		return nil, err
 	}
-	cmd := command(ctx, program, append([]string{"-v", "error", "-protocol_whitelist", "file", "-i", inheritedFile}, args...)...)
+	cmd := command(ctx, program, append([]string{"-v", "error", "-protocol_whitelist", "file", "-format_whitelist", containers, "-i", inheritedFile}, args...)...)
 	cmd.ExtraFiles = []*os.File{in.file}
 	return startReading(cmd)
 }

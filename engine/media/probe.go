@@ -73,7 +73,6 @@ func recognise(ctx context.Context, in *input) (source, Info, error) {
 	case in.hasAt(4, "ftyphei"), in.hasAt(4, "ftypmif1"), in.hasAt(4, "ftypavif"):
 		return nil, Info{}, errors.New("HEIC and AVIF pictures cannot be read; export it as JPEG or PNG")
 	case isText(in):
-		// Playlists end here too, so ffmpeg never follows one to other files.
 		return nil, Info{}, errors.New("not a picture, video or sound, but text or a web page; download or export the media itself")
 	}
 	return openWithFFmpeg(ctx, in)

@@ -149,3 +149,13 @@ func FuzzReadSoundGivesStereoOrAnError(f *testing.F) {
 		}
 	})
 }
+
+func TestAPlaylistThatPassesForBinaryOpensNothingElse(t *testing.T) {
+	other := filepath.Join(t.TempDir(), "other.ts")
+	runTool(t, ffmpegPath, "-f", "lavfi", "-i", "sine=d=1", other)
+	_, _, err := ReadSound(t.Context(), other)
+	check(t, err)
+	path := saved(t, "list.mp3", []byte("#EXTM3U\n#\x01\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\nfile://"+other+"\n#EXT-X-ENDLIST\n"))
+	_, _, err = ReadSound(t.Context(), path)
+	wantError(t, err, path+": ", "whitelist")
+}
