@@ -3,6 +3,7 @@ package tui
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
 	"testing"
 	"time"
@@ -22,6 +23,13 @@ func (l *link) await(x, y int, letter string) {
 	}
 }
 
+// openDemo opens a session as a new process would, before any studio has added threads.
+func openDemo(b *testing.B) *session.Local {
+	runtime.GOMAXPROCS(cores)
+	b.Cleanup(func() { runtime.GOMAXPROCS(cores) })
+	return openSession(b, b.TempDir(), session.Setup{})
+}
+
 func demoOptions(protocol string, steps int) Options {
 	return Options{ImageProtocol: protocol, Order: session.Order{Recipe: session.Recipe{Speed: presets.Speed{Steps: steps}}}}
 }
@@ -29,7 +37,7 @@ func demoOptions(protocol string, steps int) Options {
 // BenchmarkFirstScreen times opening a session on the demo until the prompt is on screen.
 func BenchmarkFirstScreen(b *testing.B) {
 	for b.Loop() {
-		s := openSession(b, b.TempDir(), session.Setup{})
+		s := openDemo(b)
 		l := connect(b, s, wiring{width: 200, height: 50}, Options{Restore: true})
 		l.await(2, 1, "P")
 		b.StopTimer()

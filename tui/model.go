@@ -5,7 +5,6 @@ import (
 	"image"
 	"os"
 	"runtime"
-	"sync"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -91,9 +90,11 @@ func newModel(ctx context.Context, s session.Session, options Options) *model {
 	return m
 }
 
+var cores = runtime.GOMAXPROCS(0)
+
 // makeRoom gives the screen threads of its own, once the device has counted its threads. A CPU device
 // keeps all of Go's busy, and a key would then wait out a time slice at each goroutine on its way.
-var makeRoom = sync.OnceValue(func() int { return runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 2) })
+func makeRoom() { runtime.GOMAXPROCS(cores + 2) }
 
 func (m *model) Init() tea.Cmd {
 	return tea.Batch(tea.RequestBackgroundColor, terminal.Ask(), m.listen(), m.loadTakes(), m.loadPrompts(), m.watchForReattach(), m.sayNotes(0))
