@@ -70,14 +70,16 @@ func TestTwoBlocksAgreeWithTheCPU(t *testing.T) {
 }
 
 func TestStreamingGivesTheSameBytes(t *testing.T) {
-	resident := openGPU(t, kernels.Options{})
-	m := withBlocks(16)
-	want := velocity(t, m, resident, 14928, false)
-	if !slices.Equal(velocity(t, m, openGPU(t, kernels.Options{MemoryLimit: 8 << 30}), 14928, false), want) {
-		t.Error("a pass within 8 GiB differs from a resident one")
-	}
-	if !slices.Equal(velocity(t, m, openGPU(t, kernels.Options{}), 14928, true), want) {
-		t.Error("a pass streamed from the file differs from a resident one")
+	for precision, limit := range map[kernels.Precision]int64{kernels.Half: 8 << 30, kernels.Eighth: 6 << 30} {
+		resident := openGPU(t, kernels.Options{Precision: precision})
+		m := withBlocks(16)
+		want := velocity(t, m, resident, 14928, false)
+		if !slices.Equal(velocity(t, m, openGPU(t, kernels.Options{Precision: precision, MemoryLimit: limit}), 14928, false), want) {
+			t.Errorf("%s: a pass within %d GiB differs from a resident one", precision, limit>>30)
+		}
+		if !slices.Equal(velocity(t, m, openGPU(t, kernels.Options{Precision: precision}), 14928, true), want) {
+			t.Errorf("%s: a pass streamed from the file differs from a resident one", precision)
+		}
 	}
 }
 

@@ -11,16 +11,19 @@ import (
 	"github.com/h3studio/h3studio/kernels"
 )
 
-// BenchmarkPreview reports a TAEH3 preview, at the size that the studio plays, as a share of a pass.
+// BenchmarkPreview reports a TAEH3 preview, within the 512 pixels that the studio plays, as a share of a pass.
 func BenchmarkPreview(b *testing.B) {
 	gpu := newBench(b.Context(), newModel(), openGPU(b, kernels.Options{}), false, nil)
 	previewer := taeh3.Bind(weights.NewBinder(&weights.Random{}), 24)
 	for _, c := range usualClips[1:] {
 		b.Run(c.String(), func(b *testing.B) {
 			layout := c.layout()
-			noisy := noise(layout)
+			noisy, shrink := noise(layout), 2
+			if c.width > 2*512 {
+				shrink = 4
+			}
 			preview := func() error {
-				_, err := previewer.Decode(gpu.Runner, latent.FromPatches(layout.Video, noisy.Video), 4)
+				_, err := previewer.Decode(gpu.Runner, latent.FromPatches(layout.Video, noisy.Video), shrink)
 				return err
 			}
 			sequence, err := gpu.load(layout)

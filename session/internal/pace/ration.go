@@ -2,8 +2,8 @@ package pace
 
 import "time"
 
-// share is the part of the time that a rationed chore may take.
-const share = 0.04
+// share is the most that a rationed chore may add to the time of the work.
+const share = 0.05
 
 // A Ration keeps a repeated chore, such as saving or previewing, to a small share of the time.
 type Ration struct{ next time.Time }
@@ -13,7 +13,7 @@ func (r *Ration) Due() bool { return !time.Now().Before(r.next) }
 
 // Spend notes that the chore has just run, having begun at start.
 func (r *Ration) Spend(start time.Time) {
-	r.next = start.Add(time.Duration(float64(time.Since(start)) / share))
+	r.next = time.Now().Add(time.Duration(float64(time.Since(start)) / share))
 }
 
 // Rationed returns the time that a chore will get when it would like wanted, beside work.
