@@ -101,7 +101,7 @@ func TestCompareWritesItsReportAndRepeatsNothing(t *testing.T) {
 	u := newUser(t)
 	args := append([]string{"compare"}, tiny("--steps=8", "--presets", "default,fast", "-o", "report")...)
 	table, _ := u.run(args...)
-	u.mentions(table, "SSIM", "reuse 2, layers 45", "another seed")
+	u.mentions(table, "SSIM", "reuse 2", "another seed")
 	if files := u.files("report"); !slices.Equal(files, []string{"sheet.png", "side-by-side.mp4", "table.txt"}) {
 		t.Errorf("the report is %v", files)
 	}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"os"
 	"reflect"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -57,7 +58,6 @@ func TestFaultyCommandLinesGetTheirStatusAndTheirReason(t *testing.T) {
 		{failed, "--first-frame " + picture + " --ref-image " + picture, "reference"},
 		{failed, "--frames-dir file/frames", "cannot write"},
 		{failed, "-o home", "folder"},
-		{failed, "--device metal", "Metal"},
 		{failed, "--lora missing.safetensors:0.5", `"missing.safetensors"`},
 		{failed, "--vdn missing", "no VDN stage"},
 		{failed, "--window 39", "--window"},
@@ -73,6 +73,16 @@ func TestFaultyCommandLinesGetTheirStatusAndTheirReason(t *testing.T) {
 	if takes := u.takes(); len(takes) > 0 {
 		t.Errorf("%d takes were started", len(takes))
 	}
+}
+
+func TestADeviceThatCannotRunFailsTheTakeAndKeepsIt(t *testing.T) {
+	if runtime.GOOS == "darwin" {
+		t.Skip("Metal can run here")
+	}
+	u := newUser(t)
+	_, stderr := u.expect(failed, u.command(tiny("--device", "metal")...))
+	u.mentions(stderr, "Metal", "--device cpu")
+	u.run("resume", "1", "--device", "cpu", "-o", "")
 }
 
 func TestFlagsAreReadAsGetoptReadsThem(t *testing.T) {
