@@ -116,6 +116,8 @@ func (s sites) find(want wanted, replacement string) (*part, error) {
 	}
 	if folder, found := s[0].First(want.folders, "config.json", "*.safetensors", "source/*.safetensors"); found {
 		p.files.Folder, p.folder = folder, folder
+	} else if want.ref2va {
+		p.missing = fmt.Errorf("%s has no %s, which references need: `h3studio pull --ref2va` fetches a model with one", s[0].Path, want.name)
 	} else {
 		p.missing = fmt.Errorf("%s has no %s: run `h3studio pull`, or download it into %s", s[0].Path, want.name, strings.Join(want.folders[:min(2, len(want.folders))], " or "))
 	}
