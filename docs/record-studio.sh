@@ -42,11 +42,6 @@ sleep 0.7
 press Return # commit the third
 await 1 'done'
 sleep 3
-press F4 # compare three presets
-sleep 1
-press Return
-await 5 'done'
-sleep 4
 
 kill -INT "$recorder"
 wait "$recorder" || true
