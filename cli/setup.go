@@ -1,15 +1,12 @@
 package cli
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
-
-	"github.com/pelletier/go-toml/v2"
 
 	"github.com/h3studio/h3studio/assets"
 	"github.com/h3studio/h3studio/engine"
@@ -129,12 +126,12 @@ func readSettingsFile() (settings, error) {
 	} else if err != nil {
 		return s, err
 	}
-	err = toml.NewDecoder(bytes.NewReader(spelling.UTF8(text))).DisallowUnknownFields().Decode(&s)
+	err = spelling.DecodeTOML[settings](text, &s)
 	if s.Version > settingsVersion {
 		return s, fmt.Errorf("%s has format version %d, and this h3studio reads up to %d: update h3studio", path, s.Version, settingsVersion)
 	}
 	if err != nil {
-		return s, fmt.Errorf("%s: %w", path, explainTOML(err))
+		return s, fmt.Errorf("%s: %w", path, err)
 	}
 	if rest, tilde := strings.CutPrefix(s.Model, "~/"); tilde {
 		s.Model = filepath.Join(os.Getenv("HOME"), rest)
@@ -142,19 +139,6 @@ func readSettingsFile() (settings, error) {
 		s.Model = filepath.Join(home.Config, s.Model)
 	}
 	return s, nil
-}
-
-func explainTOML(err error) error {
-	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
-		line, _ := unknown.Errors[0].Position()
-		key := strings.Join(unknown.Errors[0].Key(), ".")
-		return fmt.Errorf("line %d: unknown setting %q%s", line, key, spelling.Hint(key, spelling.Keys[settings]("toml")))
-	}
-	if faulty, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := faulty.Position()
-		return fmt.Errorf("line %d: %s", line, strings.TrimPrefix(err.Error(), "toml: "))
-	}
-	return err
 }
 
 func (s settings) setup() session.Setup {

@@ -157,7 +157,7 @@ func (g golden) values(name string) (values []float64) {
 func (g golden) distance(name string, got []float64, inner ...int) (squared, size, count float64) {
 	g.Helper()
 	if steps := g.strides[name]; steps != nil {
-		got = strided(got, append([]int{len(got) / product(inner)}, inner...), steps)
+		got = strided(got, append([]int{len(got) / weights.Product(inner)}, inner...), steps)
 	}
 	want := g.values(name)
 	if len(got) != len(want) {
@@ -192,19 +192,11 @@ func strided(values []float64, shape, steps []int) (kept []float64) {
 	if len(steps) == 0 {
 		return values
 	}
-	size := product(shape[1:])
+	size := weights.Product(shape[1:])
 	for i := 0; i < shape[0]; i += steps[0] {
 		kept = append(kept, strided(values[i*size:][:size], shape[1:], steps[1:])...)
 	}
 	return kept
-}
-
-func product(factors []int) int {
-	result := 1
-	for _, factor := range factors {
-		result *= factor
-	}
-	return result
 }
 
 func widen[T byte | float32](values []T) []float64 {

@@ -134,6 +134,7 @@ func TestRecipeFilesAreReadStrictly(t *testing.T) {
 		"{\n\"steps\": \"3\"}":                 `line 2: "steps" takes a value of type int`,
 		"{\"prompt\": \"a\",\n}":               "line 2",
 		`{"version": 9, "novelty": 1}`:         "update h3studio",
+		"{\"prompt\": \"caf\xe9\"}":            "not valid UTF-8",
 		`[]`:                                   "a recipe is a JSON object",
 	} {
 		_, err := ParseRecipe([]byte(text))

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/h3studio/h3studio/engine/media"
 	"github.com/h3studio/h3studio/internal/spelling"
@@ -70,6 +71,9 @@ func recipeText(path string) ([]byte, error) {
 // ParseRecipe reads a recipe's JSON form. It refuses keys that it does not know.
 func ParseRecipe(text []byte) (Recipe, error) {
 	text = spelling.UTF8(text)
+	if !utf8.Valid(text) {
+		return Recipe{}, errors.New("the recipe is not valid UTF-8: save it in that encoding")
+	}
 	var heading struct{ Version int }
 	if err := json.Unmarshal(text, &heading); err != nil {
 		return Recipe{}, explain(text, err)

@@ -39,7 +39,7 @@ func readManifest(t *testing.T, path string) manifest {
 		for side := range strings.SplitSeq(fields[2], "x") {
 			tensor.Shape = append(tensor.Shape, must(strconv.Atoi(side))(t))
 		}
-		tensor.Data = untouched[:product(tensor.Shape)*map[string]int{"F32": 4, "BF16": 2, "F16": 2}[tensor.Type]]
+		tensor.Data = untouched[:weights.Product(tensor.Shape)*map[string]int{"F32": 4, "BF16": 2, "F16": 2}[tensor.Type]]
 		first, last := 0, 0
 		if span := numbered.FindStringSubmatch(fields[0]); span != nil {
 			first, last = must(strconv.Atoi(span[1]))(t), must(strconv.Atoi(span[2]))(t)

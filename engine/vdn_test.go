@@ -23,13 +23,13 @@ func seeded(name string, shape ...int) weights.Tensor {
 	case strings.Contains(name, "lora_B"):
 		spread = 2 / math.Sqrt(float64(shape[1])) / 8
 	case len(shape) > 1:
-		spread = 2 / math.Sqrt(float64(product(shape[1:])))
+		spread = 2 / math.Sqrt(float64(weights.Product(shape[1:])))
 	case strings.HasSuffix(name, "norm.weight"):
 		centre = 1
 	case strings.HasSuffix(name, "A_log"), strings.HasSuffix(name, "dt_bias"):
 		centre = -1
 	}
-	values, seed := make([]float32, product(shape)), uint64(crc32.ChecksumIEEE([]byte(name)))<<32
+	values, seed := make([]float32, weights.Product(shape)), uint64(crc32.ChecksumIEEE([]byte(name)))<<32
 	for i := range values {
 		x := (seed + uint64(i)) * 0x9E3779B97F4A7C15
 		x = (x ^ x>>32) * 0xBF58476D1CE4E5B9

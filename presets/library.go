@@ -117,8 +117,8 @@ func read(file string) (text []byte, presets map[string]Preset, err error) {
 
 func parse(text []byte) (map[string]Preset, error) {
 	var presets map[string]Preset
-	if err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&presets); err != nil {
-		return nil, explain(err)
+	if err := spelling.DecodeTOML[Preset](text, &presets); err != nil {
+		return nil, fmt.Errorf("%w; a preset is a [name] line and then lines such as steps = 8", err)
 	}
 	for name, preset := range presets {
 		speed, err := preset.Checked()
@@ -129,19 +129,4 @@ func parse(text []byte) (map[string]Preset, error) {
 		presets[name] = preset
 	}
 	return presets, nil
-}
-
-// explain gives a TOML error its line and, for a misspelt key, the likely word.
-func explain(err error) error {
-	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
-		line, _ := unknown.Errors[0].Position()
-		path := unknown.Errors[0].Key()
-		key := path[len(path)-1]
-		return fmt.Errorf("line %d: unknown setting %q%s", line, key, spelling.Hint(key, spelling.Keys[Preset]("toml")))
-	}
-	if faulty, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := faulty.Position()
-		return fmt.Errorf("line %d: %s; a preset is a [name] line and then lines such as steps = 8", line, strings.TrimPrefix(err.Error(), "toml: "))
-	}
-	return err
 }

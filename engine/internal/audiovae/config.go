@@ -55,19 +55,11 @@ func ReadConfig(folder weights.Folder) (Config, error) {
 }
 
 func (c Config) check(source string) error {
-	if c.SampleRate != latent.SampleRate || product(c.EncoderRates) != latent.Hop || product(c.DecoderRates) != latent.Hop ||
+	if c.SampleRate != latent.SampleRate || weights.Product(c.EncoderRates) != latent.Hop || weights.Product(c.DecoderRates) != latent.Hop ||
 		len(c.BlockDilations) != len(c.BlockKernels) || c.Width%c.Heads != 0 {
 		return fmt.Errorf("%s does not describe an H3 audio VAE, which has a latent for each 800 samples at 32 kHz", source)
 	}
 	return c.Check(source, c.Channels)
-}
-
-func product(factors []int) int {
-	result := 1
-	for _, factor := range factors {
-		result *= factor
-	}
-	return result
 }
 
 // DecodeOperations counts the arithmetic in decoding so many latents in each of two channels.

@@ -15,7 +15,6 @@ import (
 
 	"github.com/h3studio/h3studio/engine/internal/dit"
 	"github.com/h3studio/h3studio/engine/internal/weights"
-	"github.com/h3studio/h3studio/kernels"
 )
 
 // An Adapter is an open LoRA file, matched with a network.
@@ -131,16 +130,14 @@ func (p *pair) match(product dit.Product) string {
 	return ""
 }
 
-var formats = map[string]kernels.Format{"F32": kernels.F32, "BF16": kernels.BF16, "F16": kernels.F16}
-
 func isMatrix(t weights.Tensor) bool {
-	format, known := formats[t.Type]
+	format, known := t.Format()
 	return known && len(t.Shape) == 2 && min(t.Shape[0], t.Shape[1]) > 0 && len(t.Data) == t.Shape[0]*t.Shape[1]*format.Size()
 }
 
 // scalar is zero for a tensor that is not one number.
 func scalar(t weights.Tensor) float64 {
-	format, known := formats[t.Type]
+	format, known := t.Format()
 	switch {
 	case known && len(t.Data) == format.Size():
 		value := []float32{0}

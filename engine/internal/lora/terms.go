@@ -45,10 +45,12 @@ func stack(w *kernels.Weight, pairs []scaledPair) Term {
 	}
 	down, up, first := make([]float32, rank*w.Cols), make([]float32, w.Rows*rank), 0
 	for _, p := range pairs {
-		formats[p.down.Type].Decode(down[first*w.Cols:][:p.rank()*w.Cols], p.down.Data)
+		downFormat, _ := p.down.Format() // match has checked both
+		upFormat, _ := p.up.Format()
+		downFormat.Decode(down[first*w.Cols:][:p.rank()*w.Cols], p.down.Data)
 		for row := range p.product.Count {
-			values, format := up[p.place(row)*rank+first:][:p.rank()], formats[p.up.Type]
-			format.Decode(values, p.up.Data[row*p.rank()*format.Size():])
+			values := up[p.place(row)*rank+first:][:p.rank()]
+			upFormat.Decode(values, p.up.Data[row*p.rank()*upFormat.Size():])
 			for i := range values {
 				values[i] *= p.scale
 			}

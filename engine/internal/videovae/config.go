@@ -74,7 +74,7 @@ func ReadConfig(folder weights.Folder) (Config, error) {
 }
 
 func (c Config) check(source string) error {
-	if product(c.SpaceStrides) != latent.Pixels || product(c.TimeStrides) != framesPerLatent || c.ClipFrames != latent.ChunkFrames ||
+	if weights.Product(c.SpaceStrides) != latent.Pixels || weights.Product(c.TimeStrides) != framesPerLatent || c.ClipFrames != latent.ChunkFrames ||
 		len(c.SpaceStrides) != len(c.Widths) || len(c.TimeStrides) != len(c.Widths) || c.Tile%latent.Pixels != 0 || c.Overlap%latent.Pixels != 0 {
 		return fmt.Errorf("%s does not describe an H3 video VAE, which shrinks clips of 17 frames 16 times in space and 4 in time", source)
 	}
@@ -103,14 +103,6 @@ func (c *Config) readOriginal(source weights.Folder) error {
 		c.Widths[i] *= base
 	}
 	return err
-}
-
-func product(factors []int) int {
-	result := 1
-	for _, factor := range factors {
-		result *= factor
-	}
-	return result
 }
 
 func (c Config) hidden() int { return c.Heads * c.HeadDim }

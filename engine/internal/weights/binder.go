@@ -112,7 +112,7 @@ func (b Binder) get(name string, rows int, shape []int) *kernels.Weight {
 	if err == nil {
 		run, err = tensor.run()
 	}
-	w := &kernels.Weight{Name: name, Rows: rows, Cols: cells(shape) / max(rows, 1)}
+	w := &kernels.Weight{Name: name, Rows: rows, Cols: Product(shape) / max(rows, 1)}
 	if err != nil {
 		b.note(name, err.Error())
 		run = kernels.Run{}
@@ -136,9 +136,9 @@ func unpackedUnlessLinear(w *kernels.Weight, shape []int) *kernels.Weight {
 	case len(shape) == 2 && w.Rows == shape[0] && w.Cols%block == 0:
 		return w
 	case packing.RowScales != nil || packing.Scales != nil:
-		asStored.Rows, asStored.Cols = shape[0], cells(shape[1:])
+		asStored.Rows, asStored.Cols = shape[0], Product(shape[1:])
 	default:
-		asStored.Rows, asStored.Cols = 1, cells(shape)
+		asStored.Rows, asStored.Cols = 1, Product(shape)
 	}
 	return computed(w, w.Rows, w.Cols, asStored.Values)
 }

@@ -54,7 +54,7 @@ func (s stored) comfyRun() (kernels.Run, error) {
 	if err != nil {
 		return kernels.Run{}, err
 	}
-	rows, cols := s.want[0], cells(s.want[1:])
+	rows, cols := s.want[0], Product(s.want[1:])
 	run := kernels.Run{Data: s.Data, Packing: &kernels.Packing{Rotation: quant.rotation()}}
 	switch p := run.Packing; {
 	case quant.Format == "float8_e4m3fn" && (s.Type == "F8_E4M3" || s.Type == "U8"):
@@ -85,7 +85,7 @@ func (s stored) byteScales() ([]float32, error) {
 	if !s.hasShape(s.want...) {
 		return nil, s.misshapen()
 	}
-	if err := s.checkBytes(cells(s.want)); err != nil {
+	if err := s.checkBytes(Product(s.want)); err != nil {
 		return nil, err
 	}
 	for _, name := range []string{"weight_scale", "scale_weight"} {
@@ -122,7 +122,7 @@ func (s stored) fillNVFP4(p *kernels.Packing, rows, cols int) (data []byte, err 
 	if len(s.want) != 2 || cols%16 != 0 || !s.hasShape(rows, cols/2) && !s.hasShape((rows+15)/16*16, cols/2) {
 		return nil, s.misshapen()
 	}
-	if err := s.checkBytes(cells(s.Shape)); err != nil {
+	if err := s.checkBytes(Product(s.Shape)); err != nil {
 		return nil, err
 	}
 	scales, _ := s.beside("weight_scale")

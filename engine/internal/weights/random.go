@@ -18,7 +18,7 @@ type scatter struct{ mean, deviation float64 }
 
 // Tensor implements Source.
 func (r *Random) Tensor(name string, shape []int) (Tensor, error) {
-	count := cells(shape)
+	count := Product(shape)
 	kind := scatter{deviation: 1 / math.Sqrt(float64(count/shape[0]))}
 	if strings.Contains(name, "norm") && len(shape) == 1 && strings.HasSuffix(name, "weight") || strings.HasSuffix(name, "weight_g") {
 		kind = scatter{mean: 1, deviation: 0.1}

@@ -59,16 +59,16 @@ func (s stored) run() (kernels.Run, error) {
 		return run, s.misshapen()
 	}
 	if run.Packing != nil {
-		if values, _ := run.Packing.Block(); cells(s.want)%values != 0 {
+		if values, _ := run.Packing.Block(); Product(s.want)%values != 0 {
 			return run, s.damaged("part of a block")
 		}
 	}
-	return run, s.checkBytes(run.RowBytes(cells(s.want)))
+	return run, s.checkBytes(run.RowBytes(Product(s.want)))
 }
 
 func (t Tensor) hasShape(shape ...int) bool {
 	if t.folded && (len(shape) != 2 || len(t.Shape) != 2) {
-		return cells(t.Shape) == cells(shape)
+		return Product(t.Shape) == Product(shape)
 	}
 	return slices.Equal(t.Shape, shape)
 }
@@ -84,10 +84,17 @@ func (t Tensor) floats(count int) []float32 {
 	return values
 }
 
-func cells(shape []int) int {
+// Format is that of a tensor of plain numbers.
+func (t Tensor) Format() (format kernels.Format, plain bool) {
+	format, plain = formats[t.Type]
+	return format, plain
+}
+
+// Product multiplies factors, such as a shape's sides.
+func Product(factors []int) int {
 	count := 1
-	for _, side := range shape {
-		count *= side
+	for _, factor := range factors {
+		count *= factor
 	}
 	return count
 }
