@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -134,5 +135,27 @@ func TestTurboFindsTheLoRAForItsDiT(t *testing.T) {
 	want := writeTensors(t, filepath.Join(dir, "loras", "b_fl2v_turbo_8step_v1.0.safetensors"), readTensors(t, nativeLoRA))
 	if plan := must(model.Plan(t.Context(), recipe))(t); plan.Steps != 8 || !slices.Equal(plan.Recipe.LoRAs, LoRAs{{Path: want, Strength: 1}}) {
 		t.Errorf("%d steps with %v, want 8 with %s", plan.Steps, plan.Recipe.LoRAs, want)
+	}
+}
+
+func TestALoRAWorksOnQuantisedAndPrunedBases(t *testing.T) {
+	dit, dir, recipe := comfyDiT(t, "FL2VA"), t.TempDir(), must(ReadRecipe(cases+"/lora/request.json"))(t)
+	denoise := func(file string, loras LoRAs) *Run {
+		recipe.LoRAs = loras
+		return finish(t, start(t, newEngine(t, openModel(t, Source{Dir: tinyModel, DiT: file}), newDevice(t), Options{}), recipe))
+	}
+	// With the LoRA, what is left of the distance to diffusers' clip is the quantisation's.
+	g, quantised := openGolden(t, cases+"/lora"), writeTensors(t, filepath.Join(dir, "int8"), with(t, dit, "int8-convrot"))
+	if adapted, plain := g.latentsError(denoise(quantised, LoRAs{{Path: nativeLoRA, Strength: 0.9}})), g.latentsError(denoise(quantised, nil)); !(adapted < plain/10) {
+		t.Errorf("on int8 the latents are off by %.2g with the LoRA, and by %.2g without", adapted, plain)
+	}
+
+	pruned := writeTensors(t, filepath.Join(dir, "pruned"), with(t, without(dit, "time_embedder"), "pruned"))
+	noAdaLN := LoRAs{{Path: writeTensors(t, filepath.Join(dir, "lora"), without(readTensors(t, nativeLoRA), "adaln")), Strength: 0.9}}
+	want := latents(denoise("", noAdaLN))
+	for i, got := range latents(denoise(pruned, noAdaLN)) {
+		if math.Abs(float64(got-want[i])) > 10*stageLimit {
+			t.Fatalf("on the pruned base latent %d is %g, want %g", i, got, want[i])
+		}
 	}
 }
