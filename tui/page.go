@@ -47,7 +47,7 @@ func (g *page) add(spans ...canvas.Span) {
 func (g *page) facts(t theme, pairs ...string) {
 	for pair := range slices.Chunk(pairs, 2) {
 		if pair[1] != "" {
-			g.parts = append(g.parts, part{t.cool.of(fmt.Sprintf("%-*s", nameWidth, pair[0])), line{t.text.of(pair[1])}})
+			g.parts = append(g.parts, part{t.cool.of(fmt.Sprintf("%-*s ", nameWidth-1, pair[0])), line{t.text.of(pair[1])}})
 		}
 	}
 }
