@@ -46,6 +46,48 @@ func TestGenerateWritesEveryOutput(t *testing.T) {
 	}
 }
 
+func TestMistakesInThePromptAreWarnedOf(t *testing.T) {
+	u := newUser(t).withoutFFmpeg()
+	flags := tiny("-p", "<Picture 1> meets <Picture 2>.", "--ref-image", testdata("cases/first-frame/first.png"))
+	const warning = "in the prompt, <Picture 2> has no file"
+	if planned := u.result(append(flags, "--dry-run")...); !slices.Equal(planned.Warnings, []string{warning}) {
+		t.Errorf("the plan warns of %q", planned.Warnings)
+	}
+	_, stderr := u.run(flags...)
+	u.mentions(stderr, warning)
+}
+
+func TestDecodingAgainWarnsOfOtherFrames(t *testing.T) {
+	u := newUser(t).withoutFFmpeg()
+	id := u.result(tiny()...).ID
+	const warning = "frames differ"
+	if _, stderr := u.run("resume", id, "--frames-dir", "same"); strings.Contains(stderr, warning) {
+		t.Errorf("the take's own model was warned of:\n%s", stderr)
+	}
+	_, stderr := u.run("resume", id, "--frames-dir", "other", "-d", "")
+	u.mentions(stderr, warning)
+}
+
+func TestASilentClipReopensWithItsTakesInputs(t *testing.T) {
+	u := newUser(t).withoutFFmpeg()
+	picture, err := os.ReadFile(testdata("cases/first-frame/first.png"))
+	u.ok(err)
+	u.write("start.png", string(picture))
+	first := u.result(tiny("--first-frame", "start.png", "--no-audio", "-o", "silent.mp4")...)
+	u.ok(os.Remove(u.path("start.png")))
+	reopen := []string{"generate", "-d", testdata("tiny"), "--recipe", "silent.mp4"}
+	if again := u.result(reopen...); again.Receipt.SHA256 != first.Receipt.SHA256 {
+		t.Error("the reopened clip came out as another")
+	}
+
+	// Once another picture has had that name, the recipe no longer says which take is meant.
+	u.write("start.png", string(picture)+"edited")
+	u.run(tiny("--first-frame", "start.png")...)
+	u.ok(os.Remove(u.path("start.png")))
+	_, stderr := u.expect(failed, u.command(reopen...))
+	u.mentions(stderr, "start.png")
+}
+
 func TestTheDemoRunsWithNothingInstalled(t *testing.T) {
 	u := newUser(t).withoutFFmpeg()
 	_, stderr := u.run("-p", "A red ball.", "--width=64", "--height=64", "--frames=22", "--steps=2", "--precision=bf16", "--profile", "--show")

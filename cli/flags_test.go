@@ -58,6 +58,7 @@ func TestFaultyCommandLinesGetTheirStatusAndTheirReason(t *testing.T) {
 		{failed, "--first-frame " + picture + " --ref-image " + picture, "reference"},
 		{failed, "--frames-dir file/frames", "cannot write"},
 		{failed, "-o home", "folder"},
+		{failed, "-o a.mp4 --wav ./a.mp4", "two outputs"},
 		{failed, "--lora missing.safetensors:0.5", `"missing.safetensors"`},
 		{failed, "--vdn missing", "no VDN stage"},
 		{failed, "--window 39", "--window"},

@@ -7,6 +7,7 @@ import (
 
 	"github.com/h3studio/h3studio/engine"
 	"github.com/h3studio/h3studio/session"
+	"github.com/h3studio/h3studio/session/prompt"
 )
 
 type generateCommand struct {
@@ -67,6 +68,7 @@ func (g *generateCommand) Run(c *console) error {
 		return err
 	}
 	if g.DryRun {
+		plan.Warnings = append(plan.Warnings, promptWarnings(plan)...)
 		c.warn(plan.Warnings)
 		return c.printPlan(s.Info(), plan, g.Output.JSON)
 	}
@@ -80,7 +82,23 @@ func (g *generateCommand) Run(c *console) error {
 	}
 	c.say("take %s: %s", takes[0].ID, outline(plan))
 	c.warn(takes[0].Warnings)
+	c.warn(promptWarnings(plan))
 	return g.Output.run(c, s, takes[0], outputs)
+}
+
+// promptWarnings are those that the studio's editor shows.
+func promptWarnings(plan session.Plan) (warnings []string) {
+	r := plan.Recipe
+	clip := prompt.Clip{Seconds: plan.Seconds, First: r.FirstFrame != "", Last: r.LastFrame != ""}
+	if len(r.References) > 0 {
+		for _, input := range plan.Inputs {
+			clip.References = append(clip.References, input.Labels...)
+		}
+	}
+	for _, warning := range prompt.Check(r.Prompt, clip) {
+		warnings = append(warnings, "in the prompt, "+warning.Text)
+	}
+	return warnings
 }
 
 // order returns base with the recipe file, the preset and the flags laid over it, in that order.

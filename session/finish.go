@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"hash"
 	"path/filepath"
 
 	"github.com/h3studio/h3studio/engine"
@@ -40,9 +41,7 @@ func (s *sitting) finish(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, channel := range [][]float32{sound.Left, sound.Right} {
-		_ = binary.Write(digest, binary.LittleEndian, channel) // a hash never fails
-	}
+	sum := endDigest(digest, sound)
 	if err := clip.Close(); err != nil {
 		return err
 	}
@@ -52,10 +51,18 @@ func (s *sitting) finish(ctx context.Context) error {
 	clipSum, err := shelf.Hash(r.folder.Path(clipFile))
 	s.edit(func(j *job) {
 		s.record(j)
-		j.Receipt.SHA256, j.Receipt.ClipSHA256 = hex.EncodeToString(digest.Sum(nil)), clipSum
+		j.Receipt.SHA256, j.Receipt.ClipSHA256 = sum, clipSum
 		j.warn(clip.Note())
 	})
 	return err
+}
+
+// endDigest adds the sound to a digest of the frames, which gives a receipt's SHA256.
+func endDigest(digest hash.Hash, sound *media.Sound) string {
+	for _, channel := range [][]float32{sound.Left, sound.Right} {
+		_ = binary.Write(digest, binary.LittleEndian, channel) // a hash never fails
+	}
+	return hex.EncodeToString(digest.Sum(nil))
 }
 
 // createClip starts a clip that carries the take's recipe.

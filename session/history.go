@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/h3studio/h3studio/engine"
+	"github.com/h3studio/h3studio/engine/media"
 	"github.com/h3studio/h3studio/session/internal/shelf"
 )
 
@@ -155,10 +157,19 @@ func (l *Local) Reopen(ctx context.Context, path string) (Recipe, error) {
 	if err != nil || listErr != nil {
 		return recipe, nil // the clip's own paths may still serve
 	}
+	// A copy without sound is another file, but has its take's comment. A JSON recipe has none.
+	comment, _ := media.ReadComment(path)
+	var alike []record
 	for r := range records {
 		if r.Receipt.ClipSHA256 == sum {
 			return r.recipe(), nil
 		}
+		if own, err := json.Marshal(r.original()); err == nil && string(own) == comment {
+			alike = append(alike, r)
+		}
+	}
+	if len(alike) > 0 && !slices.ContainsFunc(alike, func(r record) bool { return !sameRecipe(r.Recipe, alike[0].Recipe) }) {
+		return alike[0].recipe(), nil // they agree on what the paths held
 	}
 	return recipe, ctx.Err()
 }

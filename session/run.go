@@ -2,12 +2,14 @@ package session
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 
 	"github.com/h3studio/h3studio/engine"
+	"github.com/h3studio/h3studio/engine/media"
 	"github.com/h3studio/h3studio/session/internal/shelf"
 )
 
@@ -33,7 +35,7 @@ func (o Outputs) silentClip() bool { return o.NoAudio && o.Clip != "" }
 // Check makes the outputs' folders and tries them, so that no long run ends at a path that cannot
 // be written.
 func (o Outputs) Check() error {
-	dirs := []string{o.FramesDir}
+	dirs, named := []string{o.FramesDir}, map[string]bool{}
 	for _, path := range []string{o.Clip, o.WAV, o.Preview} {
 		if path == "" {
 			continue
@@ -41,7 +43,14 @@ func (o Outputs) Check() error {
 		if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() || os.IsPathSeparator(path[len(path)-1]) {
 			return fmt.Errorf("%s is a folder or a device: name a file, or '' for none", path)
 		}
-		dirs = append(dirs, filepath.Dir(path))
+		file, err := filepath.Abs(path)
+		if err != nil {
+			return err
+		}
+		if named[file] {
+			return fmt.Errorf("two outputs would both be written to %s: give each a name of its own", path)
+		}
+		named[file], dirs = true, append(dirs, filepath.Dir(path))
 	}
 	for _, dir := range dirs {
 		if dir == "" {
@@ -76,7 +85,7 @@ func (l *Local) Run(ctx context.Context, id string, setup Setup, pauseAfter int,
 	}
 	if r.Status == Done {
 		r.Setup = setup.portable()
-		err = l.decodeAgain(ctx, r, outputs)
+		err = l.decodeAgain(ctx, &r, outputs)
 	} else {
 		r, err = l.runToRest(ctx, r, setup.portable(), pauseAfter, outputs)
 	}
@@ -127,7 +136,7 @@ func (l *Local) interrupt(j *job) {
 	}
 }
 
-func (l *Local) decodeAgain(ctx context.Context, r record, o Outputs) error {
+func (l *Local) decodeAgain(ctx context.Context, r *record, o Outputs) error {
 	frames := o.FramesDir != "" || o.silentClip() || o.Show != nil
 	if !frames && o.Preview == "" {
 		return nil
@@ -141,11 +150,22 @@ func (l *Local) decodeAgain(ctx context.Context, r record, o Outputs) error {
 			o.Progress(take)
 		}
 	}
-	return l.withRun(ctx, r, report, func(ctx context.Context, run *engine.Run) error {
+	return l.withRun(ctx, *r, report, func(ctx context.Context, run *engine.Run) error {
 		if err := o.writePreview(ctx, run); err != nil || !frames {
 			return err
 		}
-		return o.decode(ctx, run, &r, func(int, *Picture) error { return nil })
+		digest := sha256.New()
+		err := o.decode(ctx, run, r, func(_ int, frame *Picture) error {
+			digest.Write(frame.RGB)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		if sound, _, err := media.ReadSound(ctx, r.folder.Path(soundFile)); err == nil && endDigest(digest, sound) != r.Receipt.SHA256 {
+			r.warn("these frames differ from those of the take's clip: for the same ones, use the video VAE, device and precision that made it")
+		}
+		return nil
 	})
 }
 
