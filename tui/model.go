@@ -168,8 +168,10 @@ func (m *model) handle(msg tea.Msg) (cmd tea.Cmd, changed bool) {
 
 func (m *model) key(msg tea.KeyPressMsg) tea.Cmd {
 	m.notice.keyPressed()
-	if m.dialog != nil || m.focus == inPrompt {
+	if writing := m.dialog != nil || m.focus == inPrompt; writing && msg.Code != tea.KeyEnter && msg.Code != tea.KeyEscape {
 		m.pacer.Typed(time.Now())
+	} else {
+		m.pacer.Finished()
 	}
 	if m.dialog != nil {
 		return m.dialogKey(msg)

@@ -12,8 +12,9 @@ const FPS = 120
 const (
 	// drawDelay lets the renderer take a frame before the question that has to follow it.
 	drawDelay = time.Second/FPS + 2*time.Millisecond
-	// Frames that cost more than noticeable hold still for typingPause after each key.
-	noticeable, typingPause = 15 * time.Millisecond, 600 * time.Millisecond
+	// Frames that cost more than noticeable hold still for typingPause after each key. That spans a
+	// writer's stops for thought, since a key waits for any frame that is being encoded.
+	noticeable, typingPause = 15 * time.Millisecond, 3 * time.Second
 	// An answer is given up after firstPatience if the terminal has never sent one, else after patience.
 	firstPatience, patience = time.Second, 20 * time.Second
 	// Pictures shrink while frames cost more than slow, and grow back while they cost less than quick.
@@ -82,6 +83,9 @@ func (p *Pacer) Answered(now time.Time) {
 
 // Typed notes a key that is waiting to be echoed.
 func (p *Pacer) Typed(now time.Time) { p.typed = now }
+
+// Finished notes that the writing has ended, so that pictures move again at once.
+func (p *Pacer) Finished() { p.typed = time.Time{} }
 
 // Scale is the share of their width that moving pictures should take.
 func (p *Pacer) Scale() float64 { return []float64{1, 0.7, 0.5, 0.35}[p.shrunk] }
