@@ -86,6 +86,12 @@ func TestADeviceThatCannotRunFailsTheTakeAndKeepsIt(t *testing.T) {
 	u.run("resume", "1", "--device", "cpu", "-o", "")
 }
 
+func TestAClipUnderAnotherFormatsNameGetsAWarning(t *testing.T) {
+	u := newUser(t)
+	_, stderr := u.run(tiny("-o", "clip.gif")...)
+	u.mentions(stderr, "clip.gif will be an MP4")
+}
+
 func TestFlagsAreReadAsGetoptReadsThem(t *testing.T) {
 	u := newUser(t)
 	picture := u.path("-café, 1.png")

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/h3studio/h3studio/session"
 	"github.com/h3studio/h3studio/tui"
@@ -50,6 +52,9 @@ func (f *outputFlags) prepare(steps int) (session.Outputs, error) {
 
 // run takes a take as far as the flags say, and reports how that went.
 func (f *outputFlags) run(c *console, s *session.Local, before session.Take, outputs session.Outputs) error {
+	if ending := strings.ToLower(filepath.Ext(outputs.Clip)); !slices.Contains([]string{"", ".mp4", ".m4v", ".mov"}, ending) {
+		c.warn([]string{fmt.Sprintf("%s will be an MP4 file whatever its name: convert it with ffmpeg if you need %s", outputs.Clip, ending)})
+	}
 	stopWatching := f.watch(c, &outputs)
 	take, err := s.Run(c.ctx, before.ID, before.Setup, int(f.PauseAfter), outputs)
 	stopWatching()
