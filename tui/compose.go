@@ -150,6 +150,7 @@ func (m *model) enter() tea.Cmd {
 
 // start queues the desk's recipe for that many seeds, as drafts if pauseAfter is above zero.
 func (m *model) start(pauseAfter, seeds int) tea.Cmd {
+	m.pacer.Finished()
 	if strings.TrimSpace(m.prompt.editor.Text()) == "" {
 		if m.suggestion() == "" {
 			return refuse("Write a prompt first: what is seen, and what is heard.")

@@ -42,7 +42,7 @@ func (pr projector) picture(p pen, box image.Rectangle, take session.Take) (imag
 		return nil, "Pictures are off: !show turns them on."
 	case take.Status == session.Queued:
 		return nil, "Waiting for its turn."
-	case take.Step == 0 && take.Status == session.Running:
+	case take.Step <= 1 && take.Status == session.Running:
 		return nil, "A preview comes with the first step."
 	case take.Step == 0:
 		return nil, "It stopped before its first step."
