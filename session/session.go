@@ -12,7 +12,7 @@ import (
 //
 // It is safe for concurrent use. A method that takes a context may wait for the disk or the engine,
 // so a front end calls it off its drawing goroutine. An id is a take's ID, whose leading zeros may
-// be left out.
+// be left out. Later releases may add methods, so an implementation elsewhere should embed a Session.
 type Session interface {
 	Planner
 	Queue
