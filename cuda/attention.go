@@ -67,7 +67,7 @@ func (a attention) suitsTensorCores() bool {
 
 func (d *device) Attention(qkv kernels.Tensor, heads kernels.Heads, sees kernels.Pattern) kernels.Tensor {
 	defer d.enter()()
-	mustBe(qkv, qkv.Rows, heads.Width())
+	qkv.MustBe(qkv.Rows, heads.Width())
 	out := d.New(qkv.Rows, heads.Query*heads.Dim, qkv.Format)
 	if qkv.Rows == 0 {
 		return out

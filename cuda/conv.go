@@ -15,7 +15,7 @@ var networkTypes = [...]cudnn.Type{kernels.BF16: cudnn.BF16, kernels.F16: cudnn.
 
 func (d *device) Conv(x kernels.Tensor, w *kernels.Weight, shape kernels.ConvShape, before kernels.Prologue, after kernels.Epilogue) kernels.Tensor {
 	defer d.enter()()
-	mustBe(x, shape.In.Cells(), w.Cols/shape.Kernel.Cells())
+	x.MustBe(shape.In.Cells(), w.Cols/shape.Kernel.Cells())
 	if shape.Kernel.Cells() == 1 && shape.Out() == shape.In && shape.Before == (kernels.Grid{}) && shape.After == (kernels.Grid{}) {
 		return d.Linear(x, w, before, after)
 	}

@@ -1,25 +1,16 @@
 package cuda
 
 import (
-	"fmt"
-
 	"github.com/h3studio/h3studio/kernels"
 )
 
 // none is an operand that is left out.
 var none kernels.Tensor
 
-// mustBe catches in Go what would otherwise be a stray access on the GPU.
-func mustBe(t kernels.Tensor, rows, cols int) {
-	if t.Rows != rows || t.Cols != cols {
-		panic(fmt.Sprintf("cuda: an operand of [%d %d], want [%d %d]", t.Rows, t.Cols, rows, cols))
-	}
-}
-
 func (q *queue) sum(dst kernels.Tensor, terms ...kernels.Term) {
 	var all [3]kernels.Term
 	for i, term := range terms {
-		mustBe(term.Tensor, dst.Rows, dst.Cols)
+		term.MustBe(dst.Rows, dst.Cols)
 		all[i] = term
 	}
 	q.launch("sum", overChunks(dst), dst, all[0].Tensor, all[1].Tensor, all[2].Tensor, all[0].Scale, all[1].Scale, all[2].Scale)
@@ -41,12 +32,12 @@ func (d *device) Sum(dst kernels.Tensor, terms ...kernels.Term) {
 
 func (d *device) Gather(dst, x, rows kernels.Tensor) {
 	defer d.enter()()
-	mustBe(dst, rows.Rows, x.Cols)
+	dst.MustBe(rows.Rows, x.Cols)
 	d.launch("gather", overChunks(dst), dst, x, rows)
 }
 
 func (d *device) Magnitude(dst, x kernels.Tensor) {
 	defer d.enter()()
-	mustBe(dst, x.Rows, 1)
+	dst.MustBe(x.Rows, 1)
 	d.launch("magnitude", grid{x: x.Rows, y: 1, threads: 128}, dst, x)
 }

@@ -27,14 +27,14 @@ func (d *device) result(rows int, w form, after kernels.Epilogue) (out kernels.T
 	case kernels.Add:
 		out = after.To
 	case kernels.AddGated:
-		mustBe(after.Pick, rows, 1)
+		after.Pick.MustBe(rows, 1)
 		out = after.To
 	case kernels.Gated:
 		return d.New(rows, w.Rows/2, w.format), false
 	default:
 		return d.New(rows, w.Rows, w.format), d.rawFormat(w) == w.format
 	}
-	mustBe(out, rows, w.Rows)
+	out.MustBe(rows, w.Rows)
 	return out, false
 }
 
@@ -67,7 +67,7 @@ func (d *device) finish(out kernels.Tensor, y product, after kernels.Epilogue) {
 // normRope leaves the values alone if they are complete and already in out.
 func (d *device) normRope(out kernels.Tensor, y product, step kernels.NormRope, complete bool) {
 	h := step.Heads
-	mustBe(out, out.Rows, h.Width())
+	out.MustBe(out.Rows, h.Width())
 	turned, written := h.Query+h.KeyValue, h.Query+2*h.KeyValue
 	if complete {
 		written = turned

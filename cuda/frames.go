@@ -8,7 +8,7 @@ import (
 
 func (d *device) Depthwise(x kernels.Tensor, w *kernels.Weight, in, kernel kernels.Grid) kernels.Tensor {
 	defer d.enter()()
-	mustBe(x, in.Cells(), w.Rows)
+	x.MustBe(in.Cells(), w.Rows)
 	out := d.New(x.Rows, x.Cols, x.Format)
 	// A patch is long along the axes that the kernel is, so that most of what it loads is used again.
 	patch := kernels.Grid{1, 4, 6}
@@ -25,13 +25,13 @@ func (d *device) Depthwise(x kernels.Tensor, w *kernels.Weight, in, kernel kerne
 func (d *device) Gate(x, logits kernels.Tensor) {
 	defer d.enter()()
 	run := x.Cols / logits.Cols
-	mustBe(x, logits.Rows, run*logits.Cols)
+	x.MustBe(logits.Rows, run*logits.Cols)
 	d.launch("gate", overChunks(x), constant{run}, x, logits)
 }
 
 func (d *device) Mean(dst, x kernels.Tensor) {
 	defer d.enter()()
-	mustBe(x, x.Rows/dst.Rows*dst.Rows, dst.Cols)
+	x.MustBe(x.Rows/dst.Rows*dst.Rows, dst.Cols)
 	d.launch("mean", overItems(dst.Rows*ceilDiv(x.Cols, 8)), dst, x)
 }
 

@@ -43,7 +43,7 @@ func (o operand) slice(first, count int) operand {
 
 func (d *device) Linear(x kernels.Tensor, w *kernels.Weight, before kernels.Prologue, after kernels.Epilogue) kernels.Tensor {
 	defer d.enter()()
-	mustBe(x, x.Rows, w.Cols)
+	x.MustBe(x.Rows, w.Cols)
 	f := d.formOf(w)
 	out, inPlace := d.result(x.Rows, f, after)
 	in, scratch := d.prepare(x, f, before)

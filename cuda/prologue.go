@@ -37,7 +37,7 @@ func (d *device) rowNormOf(step kernels.Prologue, x kernels.Tensor) (rowNorm, bo
 	case kernels.LayerNorm:
 		return rowNorm{kind: "LayerNorm", weight: d.vector(step.Weight, x.Cols), bias: d.vector(step.Weight.Bias, x.Cols), eps: step.Eps}, true
 	case kernels.AdaNorm:
-		mustBe(step.Pick, x.Rows, 1)
+		step.Pick.MustBe(x.Rows, 1)
 		norm, _ := d.rowNormOf(step.Norm, x)
 		norm.scale, norm.shift, norm.pick = step.Scale, step.Shift, step.Pick
 		return norm, true
@@ -52,7 +52,7 @@ func overRows(x kernels.Tensor) grid {
 
 func (d *device) Apply(dst, x kernels.Tensor, step kernels.Prologue) {
 	defer d.enter()()
-	mustBe(dst, x.Rows, x.Cols)
+	dst.MustBe(x.Rows, x.Cols)
 	values := func(w *kernels.Weight, size int) driver.Address { return address(d.vector(w, size)) }
 	switch step := step.(type) {
 	case nil:
@@ -104,7 +104,7 @@ func (d *device) tileMoments(means, spreads, peaks, x kernels.Tensor, frameRows 
 
 func (d *device) groupNorm(dst, x kernels.Tensor, step kernels.GroupNormSiLU) {
 	frames := x.Rows / step.FrameRows
-	mustBe(x, frames*step.FrameRows, x.Cols/step.Groups*step.Groups)
+	x.MustBe(frames*step.FrameRows, x.Cols/step.Groups*step.Groups)
 	tiles := frames * ceilDiv(step.FrameRows, tileRows)
 	means, spreads := d.New(tiles, x.Cols, kernels.F32), d.New(tiles, x.Cols, kernels.F32)
 	centres, gains := d.New(frames, x.Cols, kernels.F32), d.New(frames, x.Cols, kernels.F32)

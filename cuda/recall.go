@@ -20,8 +20,8 @@ func (d *device) Recall(queries kernels.Tensor, rule kernels.DeltaRule) kernels.
 		panic(fmt.Sprint("cuda: a delta rule on heads of ", rule.Dim))
 	}
 	frames, heads := len(rule.Skips), queries.Cols/rule.Dim
-	mustBe(rule.Frames.Keys, queries.Rows/frames*frames, heads*rule.Dim)
-	mustBe(rule.Decay, frames, queries.Cols)
+	rule.Frames.Keys.MustBe(queries.Rows/frames*frames, heads*rule.Dim)
+	rule.Decay.MustBe(frames, queries.Cols)
 	var ends []int32
 	for _, skip := range rule.Skips {
 		ends = append(ends, int32(skip.First), int32(skip.End()))
@@ -46,8 +46,8 @@ func (d *device) Recall(queries kernels.Tensor, rule kernels.DeltaRule) kernels.
 }
 
 func (d *device) absorb(grams, sums driver.Address, notes kernels.Notes, frames, heads, dim int) {
-	mustBe(notes.Keys, notes.Values.Rows, heads*dim)
-	mustBe(notes.Values, notes.Strengths.Rows, heads*dim)
-	mustBe(notes.Strengths, notes.Keys.Rows, heads)
+	notes.Keys.MustBe(notes.Values.Rows, heads*dim)
+	notes.Values.MustBe(notes.Strengths.Rows, heads*dim)
+	notes.Strengths.MustBe(notes.Keys.Rows, heads)
 	d.launch("absorb", grid{x: frames, y: heads, threads: 512, shared: stagedBytes}, grams, sums, notes.Keys, notes.Values, notes.Strengths, dim)
 }

@@ -1,7 +1,6 @@
 package cuda
 
 import (
-	"fmt"
 	"slices"
 	"sync"
 	"unsafe"
@@ -99,7 +98,7 @@ func bytesOf[T float32 | int32](values []T) []byte {
 
 func (d *device) Write(dst kernels.Tensor, values []float32) {
 	defer d.enter()()
-	mustFill(dst, len(values))
+	dst.MustFill(len(values))
 	if dst.Format == kernels.F32 && dst.Dense() {
 		d.upload(address(dst), bytesOf(values))
 		return
@@ -118,7 +117,7 @@ func (d *device) Indices(rows []int32) kernels.Tensor {
 
 func (d *device) Read(values []float32, x kernels.Tensor) {
 	defer d.enter()()
-	mustFill(x, len(values))
+	x.MustFill(len(values))
 	if x.Format != kernels.F32 || !x.Dense() {
 		x = d.converted(x, kernels.F32)
 		defer d.Free(x)
@@ -128,15 +127,9 @@ func (d *device) Read(values []float32, x kernels.Tensor) {
 
 func (d *device) ReadPixels(levels []byte, x kernels.Tensor) {
 	defer d.enter()()
-	mustFill(x, len(levels))
+	x.MustFill(len(levels))
 	onDevice := d.allocate(x.Rows * x.Cols)
 	defer d.release(onDevice)
 	d.launch("pixels", overChunks(x), onDevice.address, x)
 	d.download(levels, onDevice.address)
-}
-
-func mustFill(t kernels.Tensor, values int) {
-	if values != t.Rows*t.Cols {
-		panic(fmt.Sprintf("cuda: %d values for a tensor of [%d %d]", values, t.Rows, t.Cols))
-	}
 }

@@ -111,6 +111,6 @@ func (d *device) vector(w *kernels.Weight, size int) kernels.Tensor {
 		return none
 	}
 	row := viewAt(d.fetch(w), 1, w.Rows*w.Cols, d.held(w.Format))
-	mustBe(row, 1, size)
+	row.MustBe(1, size)
 	return row
 }

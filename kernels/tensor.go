@@ -45,6 +45,20 @@ func (t Tensor) Reshape(cols int) Tensor {
 	return t
 }
 
+// MustBe panics unless t has that shape. Devices call it before code that checks no bounds.
+func (t Tensor) MustBe(rows, cols int) {
+	if t.Rows != rows || t.Cols != cols {
+		panic(fmt.Sprintf("kernels: an operand of [%d %d], want [%d %d]", t.Rows, t.Cols, rows, cols))
+	}
+}
+
+// MustFill panics unless t holds exactly so many values.
+func (t Tensor) MustFill(values int) {
+	if values != t.Rows*t.Cols {
+		panic(fmt.Sprintf("kernels: %d values for a tensor of [%d %d]", values, t.Rows, t.Cols))
+	}
+}
+
 // Times makes t a term of a sum.
 func (t Tensor) Times(scale float32) Term { return Term{Scale: scale, Tensor: t} }
 

@@ -38,7 +38,7 @@ func (a attention) keys() (count int) {
 }
 
 func (d *device) Attention(qkv kernels.Tensor, heads kernels.Heads, sees kernels.Pattern) kernels.Tensor {
-	mustBe(qkv, qkv.Rows, heads.Width())
+	qkv.MustBe(qkv.Rows, heads.Width())
 	out := d.New(qkv.Rows, heads.Query*heads.Dim, qkv.Format)
 	window := func(rows kernels.Range, sees ...kernels.Range) attention {
 		a := attention{Heads: heads, out: out.Slice(rows.First, rows.Count), qkv: qkv.Slice(rows.First, rows.Count)}

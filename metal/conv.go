@@ -48,7 +48,7 @@ func boxes(whole kernels.Grid, cells int) iter.Seq[box] {
 }
 
 func (d *device) Conv(x kernels.Tensor, w *kernels.Weight, shape kernels.ConvShape, before kernels.Prologue, after kernels.Epilogue) kernels.Tensor {
-	mustBe(x, shape.In.Cells(), w.Cols/shape.Kernel.Cells())
+	x.MustBe(shape.In.Cells(), w.Cols/shape.Kernel.Cells())
 	if shape.Kernel.Cells() == 1 && shape.Out() == shape.In && shape.Before == (kernels.Grid{}) && shape.After == (kernels.Grid{}) {
 		return d.Linear(x, w, before, after)
 	}
@@ -109,8 +109,8 @@ func (d *device) convolveInGraph(x, weights kernels.Tensor, w window) kernels.Te
 func (d *device) Depthwise(x kernels.Tensor, w *kernels.Weight, in, kernel kernels.Grid) kernels.Tensor {
 	weights, done := d.matrix(w)
 	defer done()
-	mustBe(x, in.Cells(), w.Rows)
-	mustBe(weights, x.Cols, kernel.Cells())
+	x.MustBe(in.Cells(), w.Rows)
+	weights.MustBe(x.Cols, kernel.Cells())
 	shape := kernels.ConvShape{In: in, Kernel: kernel, Before: kernels.Grid{kernel[0] / 2, kernel[1] / 2, kernel[2] / 2}}
 	out, first := d.New(x.Rows, x.Cols, x.Format), 0
 	for part := range boxes(in, d.limits.values/(w.Rows*w.Cols)) {

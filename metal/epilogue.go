@@ -22,14 +22,14 @@ func (d *device) result(rows, cols int, format kernels.Format, after kernels.Epi
 	case kernels.Add:
 		out = after.To
 	case kernels.AddGated:
-		mustBe(after.Pick, rows, 1)
+		after.Pick.MustBe(rows, 1)
 		out = after.To
 	case kernels.Gated:
 		return d.New(rows, cols/2, format)
 	default:
 		return d.New(rows, cols, format)
 	}
-	mustBe(out, rows, cols)
+	out.MustBe(rows, cols)
 	return out
 }
 
@@ -50,7 +50,7 @@ func (d *device) finish(out kernels.Tensor, y product, after kernels.Epilogue) {
 		launch("finish_added", overValues(out), after.Gate, after.Pick.Slice(y.first, out.Rows), uint32(kernels.Identity))
 	case kernels.NormRope:
 		h := after.Heads
-		mustBe(out, out.Rows, h.Width())
+		out.MustBe(out.Rows, h.Width())
 		launch("finish_rope", overHeads(out, h.Dim), d.vector(after.QNorm, h.Dim), d.vector(after.KNorm, h.Dim), after.Rope,
 			normRope{uint32(h.Query), uint32(h.KeyValue), uint32(h.Dim), uint32(y.first), after.Eps})
 	default:

@@ -167,10 +167,3 @@ func (d *device) dropGraphs() {
 	}
 	clear(d.graphs)
 }
-
-// mustBe catches in Go what would otherwise be a stray access on the GPU.
-func mustBe(t kernels.Tensor, rows, cols int) {
-	if t.Rows != rows || t.Cols != cols {
-		panic(fmt.Sprintf("metal: an operand of [%d %d], want [%d %d]", t.Rows, t.Cols, rows, cols))
-	}
-}

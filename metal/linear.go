@@ -22,7 +22,7 @@ func (d *device) rowsAtOnce(w *kernels.Weight) int {
 }
 
 func (d *device) Linear(x kernels.Tensor, w *kernels.Weight, before kernels.Prologue, after kernels.Epilogue) kernels.Tensor {
-	mustBe(x, x.Rows, w.Cols)
+	x.MustBe(x.Rows, w.Cols)
 	out, format := d.result(x.Rows, w.Rows, w.Format, after), d.held(w.Format)
 	if !takesRowsApart(before) {
 		x, before = d.applied(x, before, format), nil

@@ -23,8 +23,8 @@ func (d *device) Recall(queries kernels.Tensor, rule kernels.DeltaRule) kernels.
 	}
 	frames := len(rule.Skips)
 	rows := queries.Rows / frames
-	mustBe(rule.Frames.Keys, frames*rows, queries.Cols)
-	mustBe(rule.Decay, frames, queries.Cols)
+	rule.Frames.Keys.MustBe(frames*rows, queries.Cols)
+	rule.Decay.MustBe(frames, queries.Cols)
 	r := recall{d, rule, queries.Cols, d.New(frames, queries.Cols, kernels.F32)}
 	d.launch("retention", overValues(r.alpha), r.alpha, rule.Decay, d.vector(rule.LogRate, r.width/rule.Dim))
 

@@ -7,24 +7,24 @@ func (d *device) convert(dst, x kernels.Tensor) { d.launch("copy_values", overVa
 func (d *device) Sum(dst kernels.Tensor, terms ...kernels.Term) {
 	var all [3]kernels.Term
 	for i, term := range terms {
-		mustBe(term.Tensor, dst.Rows, dst.Cols)
+		term.MustBe(dst.Rows, dst.Cols)
 		all[i] = term
 	}
 	d.launch("sum_terms", overValues(dst), dst, all[0].Tensor, all[1].Tensor, all[2].Tensor, [3]float32{all[0].Scale, all[1].Scale, all[2].Scale})
 }
 
 func (d *device) Gather(dst, x, rows kernels.Tensor) {
-	mustBe(dst, rows.Rows, x.Cols)
+	dst.MustBe(rows.Rows, x.Cols)
 	d.launch("gather_rows", overValues(dst), dst, x, rows)
 }
 
 func (d *device) Magnitude(dst, x kernels.Tensor) {
-	mustBe(dst, x.Rows, 1)
+	dst.MustBe(x.Rows, 1)
 	d.launch("mean_magnitude", overRows(x), dst, x)
 }
 
 func (d *device) Mean(dst, x kernels.Tensor) {
-	mustBe(x, x.Rows/dst.Rows*dst.Rows, dst.Cols)
+	x.MustBe(x.Rows/dst.Rows*dst.Rows, dst.Cols)
 	d.meanOfRuns(dst, x, x.Rows/dst.Rows)
 }
 
@@ -33,7 +33,7 @@ func (d *device) meanOfRuns(dst, x kernels.Tensor, run int) {
 }
 
 func (d *device) Gate(x, logits kernels.Tensor) {
-	mustBe(x, logits.Rows, x.Cols/logits.Cols*logits.Cols)
+	x.MustBe(logits.Rows, x.Cols/logits.Cols*logits.Cols)
 	d.launch("gate_by_logits", overValues(x), x, logits)
 }
 
@@ -44,7 +44,7 @@ type norm struct {
 }
 
 func (d *device) Apply(dst, x kernels.Tensor, step kernels.Prologue) {
-	mustBe(dst, x.Rows, x.Cols)
+	dst.MustBe(x.Rows, x.Cols)
 	across := func(w *kernels.Weight) kernels.Tensor { return d.vector(w, x.Cols) }
 	switch step := step.(type) {
 	case nil:
@@ -54,11 +54,11 @@ func (d *device) Apply(dst, x kernels.Tensor, step kernels.Prologue) {
 	case kernels.LayerNorm:
 		d.launch("norm_rows", overRows(x), dst, x, across(step.Weight), across(step.Weight.Bias), none, none, none, norm{step.Eps, 1})
 	case kernels.AdaNorm:
-		mustBe(step.Pick, x.Rows, 1)
+		step.Pick.MustBe(x.Rows, 1)
 		d.launch("norm_rows", overRows(x), dst, x, across(step.Norm.Weight), none, step.Scale, step.Shift, step.Pick, norm{Eps: step.Norm.Eps})
 	case kernels.GroupNormSiLU:
 		frames := x.Rows / step.FrameRows
-		mustBe(x, frames*step.FrameRows, x.Cols/step.Groups*step.Groups)
+		x.MustBe(frames*step.FrameRows, x.Cols/step.Groups*step.Groups)
 		means, gains := d.New(frames, step.Groups, kernels.F32), d.New(frames, step.Groups, kernels.F32)
 		d.launch("group_moments", grid{step.Groups, frames, overValues(x).work}, means, gains, x, step.Eps)
 		d.launch("group_norm_silu", overValues(x), dst, x, means, gains, across(step.Weight), across(step.Weight.Bias))

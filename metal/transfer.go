@@ -1,7 +1,6 @@
 package metal
 
 import (
-	"fmt"
 	"math"
 	"unsafe"
 
@@ -27,7 +26,7 @@ func rowBytes(t kernels.Tensor, row int) []byte {
 }
 
 func (d *device) Write(dst kernels.Tensor, values []float32) {
-	if mustFill(dst, len(values)); len(values) == 0 || d.failed() {
+	if dst.MustFill(len(values)); len(values) == 0 || d.failed() {
 		return
 	}
 	data := bytesOf(values)
@@ -59,7 +58,7 @@ func (d *device) isReadable(x kernels.Tensor) bool {
 }
 
 func (d *device) Read(values []float32, x kernels.Tensor) {
-	if mustFill(x, len(values)); !d.isReadable(x) {
+	if x.MustFill(len(values)); !d.isReadable(x) {
 		clear(values)
 		return
 	}
@@ -69,7 +68,7 @@ func (d *device) Read(values []float32, x kernels.Tensor) {
 }
 
 func (d *device) ReadPixels(levels []byte, x kernels.Tensor) {
-	mustFill(x, len(levels))
+	x.MustFill(len(levels))
 	if clear(levels); !d.isReadable(x) {
 		return
 	}
@@ -81,11 +80,5 @@ func (d *device) ReadPixels(levels []byte, x kernels.Tensor) {
 				levels[row*x.Cols+col] = byte(math.RoundToEven(255 * float64(min(value, 1))))
 			}
 		}
-	}
-}
-
-func mustFill(t kernels.Tensor, values int) {
-	if values != t.Rows*t.Cols {
-		panic(fmt.Sprintf("metal: %d values for a tensor of [%d %d]", values, t.Rows, t.Cols))
 	}
 }

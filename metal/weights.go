@@ -127,6 +127,6 @@ func (d *device) vector(w *kernels.Weight, size int) kernels.Tensor {
 		return none
 	}
 	row := d.fetch(w).dense.Reshape(w.Rows * w.Cols)
-	mustBe(row, 1, size)
+	row.MustBe(1, size)
 	return row
 }

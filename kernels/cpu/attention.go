@@ -24,7 +24,7 @@ type group struct {
 }
 
 func (d *device) Attention(qkv kernels.Tensor, heads kernels.Heads, sees kernels.Pattern) kernels.Tensor {
-	mustMatch(qkv, qkv.Rows, heads.Width())
+	qkv.MustBe(qkv.Rows, heads.Width())
 	result := d.New(qkv.Rows, heads.Query*heads.Dim, kernels.F32)
 	if d.err != nil || qkv.Rows == 0 {
 		return result

@@ -9,7 +9,7 @@ import (
 
 // Conv multiplies windows where they lie in the padded input, and never unrolls them.
 func (d *device) Conv(x kernels.Tensor, w *kernels.Weight, shape kernels.ConvShape, before kernels.Prologue, after kernels.Epilogue) kernels.Tensor {
-	mustMatch(x, shape.In.Cells(), x.Cols)
+	x.MustBe(shape.In.Cells(), x.Cols)
 	if taps := shape.Kernel.Cells(); w.Cols != taps*x.Cols {
 		panic(fmt.Sprintf("cpu: %s has %d columns, want %d taps of %d", w.Name, w.Cols, taps, x.Cols))
 	}

@@ -43,7 +43,7 @@ func (d *device) ending(after kernels.Epilogue, rows, cols int) ending {
 	if e.result.IsZero() {
 		e.result = d.New(rows, cols/e.parts, kernels.F32)
 	}
-	mustMatch(e.result, rows, cols/e.parts)
+	e.result.MustBe(rows, cols/e.parts)
 	to := view(e.result)
 	e.finish = func(y matrix, rows, cols band) { finish(to.block(rows, cols), y, rows, cols) }
 	return e
@@ -110,8 +110,8 @@ func (d *device) added(step kernels.Add) finisher {
 }
 
 func (d *device) addedGated(step kernels.AddGated) finisher {
-	mustMatch(step.Gate, step.Gate.Rows, step.To.Cols)
-	mustMatch(step.Pick, step.To.Rows, 1)
+	step.Gate.MustBe(step.Gate.Rows, step.To.Cols)
+	step.Pick.MustBe(step.To.Rows, 1)
 	gates, picks := view(step.Gate), view(step.Pick)
 	return func(to, y matrix, rows, cols band) {
 		for i := range to.rows {

@@ -7,7 +7,7 @@ import (
 )
 
 func (d *device) Depthwise(x kernels.Tensor, w *kernels.Weight, in, kernel kernels.Grid) kernels.Tensor {
-	mustMatch(x, in.Cells(), w.Rows)
+	x.MustBe(in.Cells(), w.Rows)
 	d.shared.reset()
 	result := d.New(x.Rows, x.Cols, kernels.F32)
 	to, from := view(result), view(x)
@@ -45,7 +45,7 @@ func transposed(s *scratch, m matrix) matrix {
 
 func (d *device) Gate(x, logits kernels.Tensor) {
 	run := x.Cols / logits.Cols
-	mustMatch(x, logits.Rows, run*logits.Cols)
+	x.MustBe(logits.Rows, run*logits.Cols)
 	values, gates := view(x), view(logits)
 	d.eachRow(values, func(i int) {
 		row := values.row(i)
@@ -63,7 +63,7 @@ func sigmoid(x float32) float32 { return float32(1 / (1 + math.Exp(-float64(x)))
 
 func (d *device) Mean(dst, x kernels.Tensor) {
 	run := x.Rows / dst.Rows
-	mustMatch(x, run*dst.Rows, dst.Cols)
+	x.MustBe(run*dst.Rows, dst.Cols)
 	d.each(dst.Rows, x.Rows*x.Cols*valueWork, func(_ *scratch, i int) {
 		d.meanRow(view(dst).row(i), view(x).band(band{i * run, run}))
 	})

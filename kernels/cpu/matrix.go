@@ -1,7 +1,6 @@
 package cpu
 
 import (
-	"fmt"
 	"iter"
 	"math"
 
@@ -76,13 +75,6 @@ func pairs(a, b matrix) iter.Seq2[[]float32, []float32] {
 func (m matrix) lines() iter.Seq[[]float32] {
 	return func(yield func([]float32) bool) {
 		pairs(m, m)(func(line, _ []float32) bool { return yield(line) })
-	}
-}
-
-// mustMatch keeps a caller's mistake from reaching assembly, which checks no bounds.
-func mustMatch(t kernels.Tensor, rows, cols int) {
-	if t.Rows != rows || t.Cols != cols {
-		panic(fmt.Sprintf("cpu: a tensor is [%d %d], want [%d %d]", t.Rows, t.Cols, rows, cols))
 	}
 }
 

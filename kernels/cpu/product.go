@@ -74,7 +74,7 @@ type product struct {
 }
 
 func (d *device) Linear(x kernels.Tensor, w *kernels.Weight, before kernels.Prologue, after kernels.Epilogue) kernels.Tensor {
-	mustMatch(x, x.Rows, w.Cols)
+	x.MustBe(x.Rows, w.Cols)
 	d.shared.reset()
 	if d.narrows(w) {
 		return d.narrowLinear(x, w, before, after)

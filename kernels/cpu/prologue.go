@@ -8,7 +8,7 @@ import (
 )
 
 func (d *device) Apply(dst, x kernels.Tensor, step kernels.Prologue) {
-	mustMatch(dst, x.Rows, x.Cols)
+	dst.MustBe(x.Rows, x.Cols)
 	d.shared.reset()
 	d.apply(view(dst), view(x), step)
 }
@@ -71,9 +71,9 @@ func (d *device) layerNorm(dst, x matrix, step kernels.LayerNorm) {
 }
 
 func (d *device) adaNorm(dst, x matrix, step kernels.AdaNorm) {
-	mustMatch(step.Scale, step.Scale.Rows, x.cols)
-	mustMatch(step.Shift, step.Shift.Rows, x.cols)
-	mustMatch(step.Pick, x.rows, 1)
+	step.Scale.MustBe(step.Scale.Rows, x.cols)
+	step.Shift.MustBe(step.Shift.Rows, x.cols)
+	step.Pick.MustBe(x.rows, 1)
 	weight := d.vector(step.Norm.Weight, x.cols)
 	scales, shifts, picks := view(step.Scale), view(step.Shift), view(step.Pick)
 	d.eachRow(x, func(i int) {

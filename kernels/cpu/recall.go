@@ -21,8 +21,8 @@ type recall struct {
 
 func (d *device) Recall(queries kernels.Tensor, rule kernels.DeltaRule) kernels.Tensor {
 	frames, heads, square := len(rule.Skips), queries.Cols/rule.Dim, rule.Dim*rule.Dim
-	mustMatch(rule.Frames.Keys, queries.Rows/frames*frames, heads*rule.Dim)
-	mustMatch(rule.Decay, frames, queries.Cols)
+	rule.Frames.Keys.MustBe(queries.Rows/frames*frames, heads*rule.Dim)
+	rule.Decay.MustBe(frames, queries.Cols)
 	d.shared.reset()
 	result, room := d.New(queries.Rows, queries.Cols, kernels.F32), d.New(frames+1, 4*square, kernels.F32)
 	defer d.Free(room)

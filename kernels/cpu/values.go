@@ -60,7 +60,7 @@ func level(value float32) byte {
 
 func (d *device) Sum(dst kernels.Tensor, terms ...kernels.Term) {
 	for _, term := range terms {
-		mustMatch(dst, term.Rows, term.Cols)
+		dst.MustBe(term.Rows, term.Cols)
 	}
 	to := view(dst)
 	d.eachBand(to, func(s *scratch, b band) {
@@ -80,7 +80,7 @@ func (d *device) Sum(dst kernels.Tensor, terms ...kernels.Term) {
 }
 
 func (d *device) Gather(dst, x, rows kernels.Tensor) {
-	mustMatch(dst, rows.Rows, x.Cols)
+	dst.MustBe(rows.Rows, x.Cols)
 	to, from, picks := view(dst), view(x), view(rows)
 	d.eachBand(to, func(_ *scratch, b band) {
 		for i := b.first; i < b.end(); i++ {
@@ -90,7 +90,7 @@ func (d *device) Gather(dst, x, rows kernels.Tensor) {
 }
 
 func (d *device) Magnitude(dst, x kernels.Tensor) {
-	mustMatch(dst, x.Rows, 1)
+	dst.MustBe(x.Rows, 1)
 	to, from := view(dst), view(x)
 	d.eachRow(from, func(i int) {
 		var sum float64
