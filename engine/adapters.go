@@ -71,8 +71,9 @@ func (p *Plan) withAdapters(use func(adapters []*lora.Adapter, strengths []float
 	}
 	var adapters []*lora.Adapter
 	var strengths []float64
+	products := network.Products()
 	for _, l := range p.loras {
-		adapter, faulty := lora.Open(l.Path, l.Alpha, network.Products())
+		adapter, faulty := lora.Open(l.Path, l.Alpha, products)
 		if faulty != nil {
 			return faulty
 		}
@@ -106,8 +107,7 @@ func (e *Engine) adapt(p *Plan) error {
 		return nil
 	}
 	e.dropAdapters()
-	e.denoiser.Free(e.device)
-	e.denoiser.Network = nil
+	e.denoiser.Use(e.device, nil) // its table was made with the old adapters
 	if err := e.useBranch(p); err != nil {
 		return err
 	}

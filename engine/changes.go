@@ -18,8 +18,7 @@ func (r *Run) Change(speed presets.Speed) (err error) {
 	if done == recipe.finalSteps() {
 		return errors.New("all steps are done: start a new take with these settings")
 	}
-	turbo := r.request.turbo
-	speed.Steps = cmp.Or(speed.Steps, turbo.Steps, r.request.stage.Steps, r.engine.model.defaults.Steps)
+	speed.Steps = cmp.Or(speed.Steps, r.engine.model.ownSteps(&r.request.Plan))
 	if speed, err = speed.Checked(); err != nil {
 		return err
 	}
@@ -28,17 +27,24 @@ func (r *Run) Change(speed presets.Speed) (err error) {
 			return fmt.Errorf("%s cannot change within a take: start a new one", setting.Key)
 		}
 	}
-	recipe.Changes = slices.DeleteFunc(slices.Clone(recipe.Changes), func(c Change) bool { return c.After >= done })
-	if done == 0 {
-		recipe.Speed = speed
-	} else if speed != recipe.SpeedAt(done) {
-		recipe.Changes = append(recipe.Changes, Change{After: done, Speed: speed})
-	}
+	recipe = recipe.WithChange(done, speed)
 	recipe.Changes, err = recipe.checkedChanges()
-	if err = cmp.Or(err, recipe.checkDistilled(turbo), recipe.checkWindowed()); err == nil {
+	if err = cmp.Or(err, recipe.checkDistilled(r.request.turbo), recipe.checkWindowed()); err == nil {
 		r.recipe = recipe
 	}
 	return err
+}
+
+// WithChange returns a copy of r that has other speed settings once done steps are done, in place of
+// any later changes.
+func (r Recipe) WithChange(done int, speed presets.Speed) Recipe {
+	r.Changes = slices.DeleteFunc(slices.Clone(r.Changes), func(c Change) bool { return c.After >= done })
+	if done == 0 {
+		r.Speed = speed
+	} else if speed != r.SpeedAt(done) {
+		r.Changes = append(r.Changes, Change{After: done, Speed: speed})
+	}
+	return r
 }
 
 // checkedChanges returns the changes with their steps, and the settings that cannot change, filled in.

@@ -78,7 +78,7 @@ func (m *Model) check(ctx context.Context, r Recipe) (p Plan, err error) {
 		return p, err
 	}
 	r.Width, r.Height = cmp.Or(r.Width, m.defaults.Width), cmp.Or(r.Height, m.defaults.Height)
-	r.Frames, r.Steps = cmp.Or(r.Frames, m.defaults.Frames), cmp.Or(r.Steps, p.turbo.Steps, p.stage.Steps, m.defaults.Steps)
+	r.Frames, r.Steps = cmp.Or(r.Frames, m.defaults.Frames), cmp.Or(r.Steps, m.ownSteps(&p))
 	if err := cmp.Or(checkVersion(r.Version), checkPrompt(r.Prompt), checkCanvas(r.Width, r.Height), checkFrames(r.Frames)); err != nil {
 		return p, err
 	}
@@ -118,6 +118,9 @@ func (m *Model) check(ctx context.Context, r Recipe) (p Plan, err error) {
 	return p, err
 }
 
+// ownSteps is the steps of a recipe that names none.
+func (m *Model) ownSteps(p *Plan) int { return cmp.Or(p.turbo.Steps, p.stage.Steps, m.defaults.Steps) }
+
 func checkPrompt(prompt string) error {
 	switch {
 	case strings.TrimSpace(prompt) == "":
@@ -149,11 +152,11 @@ func (m *Model) measure(p *Plan) error {
 	r, c := p.Recipe, p.partition.config
 	p.Rows, p.Steps = p.layout.Length(), r.finalSteps()
 	var forecast denoise.Forecast
-	for done := range p.Steps {
-		if r.changesAfter(done) {
-			forecast.Streak = denoise.Streak{}
+	for step := r.step(p.shifts, 0); step.Index < p.Steps; step.Index++ {
+		if r.changesAfter(step.Index) {
+			step, forecast.Streak = r.step(p.shifts, step.Index), denoise.Streak{}
 		}
-		forecast.Add(c, p.layout, r.step(p.shifts, done))
+		forecast.Add(c, p.layout, step)
 	}
 	p.Passes, p.Blocks = forecast.Passes, forecast.Blocks
 	p.Operations = map[Phase]float64{

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/h3studio/h3studio/engine"
 	"github.com/h3studio/h3studio/presets"
 	"github.com/h3studio/h3studio/session/internal/shelf"
 )
@@ -90,14 +89,7 @@ func (r *record) nextStep() int {
 
 // changed returns the recipe with other speed settings from the next step on.
 func (r *record) changed(speed presets.Speed) Recipe {
-	recipe, after := r.recipe(), r.nextStep()
-	recipe.Changes = slices.DeleteFunc(recipe.Changes, func(c engine.Change) bool { return c.After >= after })
-	if after == 0 {
-		recipe.Speed = speed
-	} else if speed != recipe.SpeedAt(after) {
-		recipe.Changes = append(recipe.Changes, engine.Change{After: after, Speed: speed})
-	}
-	return recipe
+	return r.recipe().WithChange(r.nextStep(), speed)
 }
 
 // retold returns a message about the take's copies of its inputs in terms of the user's own files.

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	tea "charm.land/bubbletea/v2"
-	"github.com/pelletier/go-toml/v2"
 
+	"github.com/h3studio/h3studio/internal/spelling"
 	"github.com/h3studio/h3studio/session"
 	"github.com/h3studio/h3studio/session/prompt"
 	"github.com/h3studio/h3studio/tui/internal/files"
@@ -61,7 +61,7 @@ func readWording(path string) (wording prompt.Wording, err error) {
 		return wording, nil
 	}
 	if err == nil {
-		err = toml.NewDecoder(strings.NewReader(string(text))).DisallowUnknownFields().Decode(&wording)
+		err = spelling.DecodeTOML[prompt.Wording](text, &wording)
 	}
 	if err != nil {
 		return prompt.Wording{}, fmt.Errorf("%s: %w; it should set first, last or both to a sentence in quotes", path, err)
