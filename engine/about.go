@@ -26,6 +26,10 @@ type About struct {
 	// Prompts are worth trying. Words, if there are any, are all that the model understands.
 	Prompts []string `json:"prompts,omitempty"`
 	Words   []string `json:"words,omitempty"`
+	// Pictures are samples to try as frames and references, by their paths within the model.
+	Pictures []string `json:"pictures,omitempty"`
+	// DraftSteps, unless zero, is how many of Steps a draft needs to predict its final clip.
+	DraftSteps int `json:"draft_steps,omitempty"`
 	// References is whether there is a Ref2VA DiT.
 	References bool `json:"references"`
 }
@@ -40,6 +44,8 @@ type defaults struct {
 	HalveRope bool `json:"halve_rope_at_256"`
 	// Ref2VA is the folder of that DiT, if it is not the usual one.
 	Ref2VA string `json:"ref2va"`
+
+	root weights.Folder
 }
 
 const defaultsFile = "h3studio.json"
@@ -47,19 +53,32 @@ const defaultsFile = "h3studio.json"
 func readDefaults(root weights.Folder) (defaults, error) {
 	d := defaults{
 		About:                   About{Name: "MiniMax-H3", Width: 864, Height: 480, Frames: 56, Steps: 20},
-		ReferenceImageShortEdge: 2048, CanvasShortEdge: 768, CanvasMaxPixels: maxPixels, HalveRope: true,
+		ReferenceImageShortEdge: 2048, CanvasShortEdge: 768, CanvasMaxPixels: maxPixels, HalveRope: true, root: root,
 	}
 	if !root.Has(defaultsFile) {
 		return d, nil
 	}
-	err := root.ReadJSON(defaultsFile, &d)
-	if err == nil && d.Ref2VA != "" && !fs.ValidPath(d.Ref2VA) {
-		err = fmt.Errorf("%s: ref2va is %q, but must be a folder within the model's, such as \"transformer\"", root.Name(defaultsFile), d.Ref2VA)
+	if err := root.ReadJSON(defaultsFile, &d); err != nil {
+		return d, err
 	}
-	return d, cmp.Or(err, root.Positive(defaultsFile, map[string]int{
+	return d, cmp.Or(root.Positive(defaultsFile, map[string]int{
 		"width": d.Width, "height": d.Height, "frames": d.Frames, "steps": d.Steps, "canvas_short_edge": d.CanvasShortEdge,
 		"canvas_max_pixels": d.CanvasMaxPixels, "reference_image_short_edge": d.ReferenceImageShortEdge,
-	}))
+	}), d.check())
+}
+
+func (d defaults) check() error {
+	file := d.root.Name(defaultsFile)
+	outside := slices.IndexFunc(d.Pictures, func(name string) bool { return !fs.ValidPath(name) })
+	switch {
+	case d.Ref2VA != "" && !fs.ValidPath(d.Ref2VA):
+		return fmt.Errorf("%s: ref2va is %q, but must be a folder within the model's, such as \"transformer\"", file, d.Ref2VA)
+	case outside >= 0:
+		return fmt.Errorf("%s: pictures lists %q, but each must be a file within the model's folder, such as \"pictures/orb.png\"", file, d.Pictures[outside])
+	case d.DraftSteps < 0 || d.DraftSteps >= d.Steps:
+		return fmt.Errorf("%s: draft_steps is %d, but must be at least 1 and below steps, which is %d", file, d.DraftSteps, d.Steps)
+	}
+	return nil
 }
 
 func readShifts(root locate.Site) (sampler.Shifts, error) {
@@ -112,6 +131,15 @@ func (m *Model) About() About {
 	about := m.defaults.About
 	about.References = m.ref2va.missing == nil
 	return about
+}
+
+// Picture returns the file of one of About's Pictures.
+func (m *Model) Picture(name string) ([]byte, error) {
+	data, err := fs.ReadFile(m.defaults.root, name)
+	if err != nil {
+		return nil, fmt.Errorf("%s lists a picture that cannot be read (%w): restore it, or take it off the list", m.defaults.root.Name(defaultsFile), err)
+	}
+	return data, nil
 }
 
 // Pieces cuts text as the tokenizer does. It is nil if there is no tokenizer, which Plan explains.

@@ -19,6 +19,8 @@ type browser struct {
 	title  string
 	list   canvas.List
 	choose func(paths []string) tea.Cmd
+	// samples head the list until a folder is typed. Their entries are named by their whole paths.
+	samples []string
 
 	// entries are those of folder, and problem says why there are none, if so.
 	folder  string
@@ -27,7 +29,7 @@ type browser struct {
 }
 
 func (m *model) browse(title string, choose func(paths []string) tea.Cmd) tea.Cmd {
-	b := &browser{title: title}
+	b := &browser{title: title, samples: m.inputs.samples}
 	b.choose = func(paths []string) tea.Cmd {
 		if m.dialog == b {
 			m.dialog = nil
@@ -57,7 +59,17 @@ func (b *browser) matching() []files.Entry {
 	if folder != b.folder {
 		return nil
 	}
-	entries := files.Matching(b.entries, name)
+	var entries []files.Entry
+	for _, path := range b.samples {
+		if folder == "" && strings.HasPrefix(filepath.Base(path), name) {
+			entries = append(entries, files.Entry{Name: path})
+		}
+	}
+	if own := files.Matching(b.entries, name); name == "" {
+		entries = append(entries, own...)
+	} else {
+		entries = append(own, entries...) // a name that is typed means the user's own file
+	}
 	if name == "" && b.problem == nil || name == ".." {
 		entries = append(entries, files.Entry{Name: "..", Folder: true})
 	}
@@ -176,6 +188,8 @@ func (b *browser) drawEntry(p pen, row image.Rectangle, entry files.Entry) {
 	switch {
 	case entry.Folder:
 		p.Text(row, p.cool.of(entry.Name+"/"))
+	case filepath.IsAbs(entry.Name):
+		p.Text(p.TextRight(row, p.faint.of(" sample")), p.text.of(filepath.Base(entry.Name)))
 	case looksLikeMedia(entry):
 		p.Text(row, p.text.of(entry.Name))
 	default:

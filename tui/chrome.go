@@ -8,7 +8,6 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"github.com/h3studio/h3studio/session"
 	"github.com/h3studio/h3studio/tui/internal/canvas"
 )
 
@@ -137,21 +136,4 @@ func drawHints(p pen, row image.Rectangle, hints []hint) {
 		p.Text(box, spans(h)...)
 		p.OnClick(box, p.presses(h.key))
 	}
-}
-
-func drawWelcome(p pen, box image.Rectangle, info session.Info, pictures string) {
-	lines := []canvas.Span{
-		p.text.bold().of("Write a prompt and press enter."),
-		p.soft.of("The clip takes shape here, step by step."),
-	}
-	if info.Model.Demo {
-		lines = append(lines, p.text.of(""), p.warning.of("This small demo model draws a glowing orb over a landscape, with a tune."))
-	}
-	for _, note := range info.Notes {
-		lines = append(lines, p.text.of(""), p.warning.of(sentence(note)))
-	}
-	if p.Support.Protocol == tea.ImageProtocolHalfBlocks {
-		lines = append(lines, p.text.of(""), p.faint.of("Pictures are "+pictures+"."))
-	}
-	p.Placard(p.pane(box, "Viewer"), lines...)
 }

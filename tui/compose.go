@@ -125,14 +125,6 @@ func (m *model) recipeToPlan() session.Recipe {
 	return recipe
 }
 
-// suggestion is a prompt of the model's to try.
-func (m *model) suggestion() string {
-	if prompts := m.info.Model.Prompts; len(prompts) > 0 {
-		return prompts[len(m.takes.takes)%len(prompts)]
-	}
-	return ""
-}
-
 // enter runs what the prompt holds: a command in h3.c's manner, or a take.
 func (m *model) enter() tea.Cmd {
 	if text := strings.TrimSpace(m.prompt.editor.Text()); strings.HasPrefix(text, "!") && !strings.Contains(text, "\n") {
@@ -165,6 +157,9 @@ func (m *model) start(pauseAfter, seeds int) tea.Cmd {
 		m.desk.rollSeed()
 	}
 	m.prompt.remember(order.Recipe.Prompt)
+	if words := m.info.Model.Words; beyondWords(order.Recipe.Prompt, words) {
+		return tea.Batch(m.submit(order), m.say("The demo knows none of these words, so the seed decides the clip. Try %s", someWords(words, 7)))
+	}
 	return m.submit(order)
 }
 

@@ -38,9 +38,14 @@ func (d *desk) height() int { return cmp.Or(d.Recipe.Height, d.about.Height) }
 func (d *desk) frames() int { return session.RoundFrames(cmp.Or(d.Recipe.Frames, d.about.Frames)) }
 func (d *desk) steps() int  { return cmp.Or(d.Recipe.Steps, d.ownSteps, d.about.Steps) }
 
-// draftSteps is where a draft pauses: by default after a fifth of the steps, and never at the end.
+// draftSteps is where a draft pauses: by default after the model's share of the steps or else a
+// fifth, and never at the end.
 func (d *desk) draftSteps() int {
-	return max(1, min(cmp.Or(d.PauseAfter, max(2, d.steps()/5)), d.steps()-1))
+	usual := max(2, d.steps()/5)
+	if own := d.about; own.DraftSteps > 0 {
+		usual = (own.DraftSteps*d.steps() + own.Steps - 1) / own.Steps
+	}
+	return max(1, min(cmp.Or(d.PauseAfter, usual), d.steps()-1))
 }
 
 func (d *desk) huntSeeds() int { return cmp.Or(d.Seeds, 4) }

@@ -18,6 +18,8 @@ type inputsPane struct {
 	fresh bool
 	// folder is where the browser last was.
 	folder string
+	// samples are the model's pictures to try.
+	samples []string
 }
 
 func (in *inputsPane) chosen(d *desk) slot {

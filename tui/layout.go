@@ -152,6 +152,6 @@ func (m *model) drawViewer(p pen, box image.Rectangle) {
 	case found:
 		m.viewer.draw(p, box, take, m.takes.group(take), m.projector(), m.takes.choose)
 	default:
-		drawWelcome(p, box, m.info, m.pictures())
+		drawWelcome(p, box, m.info, len(m.inputs.samples) > 0, m.pictures())
 	}
 }

@@ -97,7 +97,7 @@ var cores = runtime.GOMAXPROCS(0)
 func makeRoom() { runtime.GOMAXPROCS(cores + 2) }
 
 func (m *model) Init() tea.Cmd {
-	return tea.Batch(tea.RequestBackgroundColor, terminal.Ask(), m.listen(), m.loadTakes(), m.loadPrompts(), m.watchForReattach(), m.sayNotes(0))
+	return tea.Batch(tea.RequestBackgroundColor, terminal.Ask(), m.listen(), m.loadTakes(), m.loadPrompts(), m.loadSamples(), m.watchForReattach(), m.sayNotes(0))
 }
 
 // watchForReattach sends kitty's pictures again now and then under tmux, which keeps none of them

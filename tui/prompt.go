@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"unicode"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -155,19 +156,13 @@ func (e *promptPane) drawAdvice(p pen, box image.Rectangle, words []string) imag
 	if len(words) == 0 || spare < 2 {
 		return box
 	}
-	advice := p.faint.of("The demo knows a few words: " + strings.Join(spread(words, (min(spare, 6)*box.Dx()-40)/9), ", ") + "… (f1)")
+	advice := p.faint.of("The demo knows a few words: " + someWords(words, (min(spare, 6)*box.Dx()-40)/9))
+	if finished := strings.TrimRightFunc(e.text, unicode.IsLetter); beyondWords(finished, words) && beyondWords(e.text, words) {
+		advice = p.warning.of("The demo knows none of these words. Try " + someWords(words, (min(spare, 6)*box.Dx()-52)/9))
+	}
 	notes, rest := canvas.Bottom(box, min(spare, len(canvas.Wrap(advice.Text, box.Dx()))))
 	p.Paragraph(notes, advice)
 	return rest
-}
-
-// spread picks at most n items, evenly from first to last.
-func spread(items []string, n int) (picked []string) {
-	n = min(max(n, 2), len(items))
-	for i := range n {
-		picked = append(picked, items[i*len(items)/n])
-	}
-	return picked
 }
 
 func (e *promptPane) highlights(t theme) []editor.Highlight {

@@ -15,10 +15,11 @@ import (
 	"github.com/h3studio/h3studio/tui/internal/files"
 )
 
-// A Machine finds the weights where the engine runs. A session.Local is one.
+// A Machine finds the weights and the sample pictures where the engine runs. A session.Local is one.
 type Machine interface {
 	Models(folders ...string) []session.FoundModel
 	LoRAs() []string
+	Samples() ([]string, error)
 }
 
 // A ModelChosen ends Run when the user picks another model, for the caller to open the studio again.

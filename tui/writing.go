@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
@@ -43,7 +44,7 @@ func (m *model) composeActions() []action {
 		act("ctrl+o", "open", "Pick a frame, a reference, or a clip to reopen", func() tea.Cmd { return m.browse("Open", m.offerUses) }),
 		act("ctrl+s", "structure", "Wrap the prompt in H3's structure", m.wrap),
 		act("ctrl+t", "templates", "Put in a template", do(m.offerTemplates)),
-		act("ctrl+r", "history", "Search earlier prompts", do(m.offerHistory)),
+		act("ctrl+r", "history", "Search earlier prompts, and the model's own to try", do(m.offerHistory)),
 		act("ctrl+g", "$EDITOR", "Edit the prompt in $EDITOR", m.editOutside),
 		act("ctrl+x", "exact text", "Show the exact text that the model gets, its tokens and warnings", m.showExactText),
 	}, m.weightsActions()...)
@@ -57,9 +58,6 @@ func (m *model) wrap() tea.Cmd {
 	m.prompt.editor.Select(canvas.Range{Start: end, End: end})
 	if blanks := prompt.Blanks(wrapped); len(blanks) > 0 {
 		m.prompt.editor.Select(canvas.Range(blanks[0]))
-	}
-	if m.info.Model.Demo {
-		return m.say("Wrapped; ctrl+z undoes it. The demo model itself does best with a plain sentence.")
 	}
 	return m.say("Wrapped; ctrl+z undoes it.")
 }
@@ -78,12 +76,12 @@ func (m *model) offerTemplates() {
 func (m *model) offerHistory() {
 	var choices []choice
 	for _, text := range m.prompt.history {
-		choices = append(choices, choice{gist(text), "", do(func() {
+		choices = append(choices, choice{gist(text), when(slices.Contains(m.info.Model.Prompts, text), "to try"), do(func() {
 			m.goTo(inPrompt)
 			m.prompt.editor.SetText(text)
 		})})
 	}
-	m.dialog = newMenu("Earlier prompts", when(len(choices) == 0, "The prompt of every take will be listed here."), choices...)
+	m.dialog = newMenu("Prompts", when(len(choices) == 0, "The prompt of every take will be listed here."), choices...)
 }
 
 // editOutside hands the prompt to the user's editor, in a file of its own.

@@ -1,0 +1,71 @@
+package tui
+
+import (
+	"image"
+	"slices"
+	"strings"
+	"unicode"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/h3studio/h3studio/session"
+	"github.com/h3studio/h3studio/tui/internal/canvas"
+)
+
+// suggestion is a prompt of the model's to try.
+func (m *model) suggestion() string {
+	if prompts := m.info.Model.Prompts; len(prompts) > 0 {
+		return prompts[len(m.takes.takes)%len(prompts)]
+	}
+	return ""
+}
+
+func (m *model) loadSamples() tea.Cmd {
+	if m.machine == nil {
+		return nil
+	}
+	return attempt(m.machine.Samples, func(paths []string, err error) tea.Cmd {
+		if m.inputs.samples = paths; err != nil {
+			m.complain(err)
+		}
+		return nil
+	})
+}
+
+// beyondWords reports whether text has none of the words of a model that knows only those.
+func beyondWords(text string, words []string) bool {
+	typed := strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) })
+	return len(words) > 0 && len(typed) > 0 && !slices.ContainsFunc(typed, func(word string) bool {
+		return slices.ContainsFunc(words, func(known string) bool { return strings.EqualFold(word, known) })
+	})
+}
+
+// someWords lists about n of a model's words, evenly from first to last.
+func someWords(words []string, n int) string {
+	var picked []string
+	n = min(max(n, 2), len(words))
+	for i := range n {
+		picked = append(picked, words[i*len(words)/n])
+	}
+	return strings.Join(picked, ", ") + when(n < len(words), "… (f1)")
+}
+
+func drawWelcome(p pen, box image.Rectangle, info session.Info, samples bool, pictures string) {
+	lines := []canvas.Span{
+		p.text.bold().of("Write a prompt and press enter."),
+		p.soft.of("The clip takes shape here, step by step."),
+	}
+	if info.Model.Demo {
+		lines = append(lines, p.text.of(""), p.warning.of("This small demo model draws a glowing orb over a landscape, with a tune."))
+	}
+	if offers := dotted(when(len(info.Model.Prompts) > 0, "ctrl+r has prompts to try"), when(samples, "ctrl+o has sample pictures")); offers != "" {
+		lines = append(lines, p.cool.of(offers))
+	}
+	for _, note := range info.Notes {
+		lines = append(lines, p.text.of(""), p.warning.of(sentence(note)))
+	}
+	if p.Support.Protocol == tea.ImageProtocolHalfBlocks {
+		lines = append(lines, p.text.of(""), p.faint.of("Pictures are "+pictures+"."))
+	}
+	p.Placard(p.pane(box, "Viewer"), lines...)
+}

@@ -1,0 +1,56 @@
+package tui
+
+import (
+	"bytes"
+	"image/color"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/h3studio/h3studio/session"
+)
+
+func TestAModelOffersItsPromptsPicturesWordsAndPause(t *testing.T) {
+	setup := tiny()
+	setup.Model.Dir = copyTiny(t, "model")
+	original := writePicture(t, filepath.Join(setup.Model.Dir, "kite.png"), 64, 32, color.White)
+	writeFile(t, filepath.Join(setup.Model.Dir, "h3studio.json"),
+		`{"prompts": ["A kite at dusk"], "words": ["kite", "dusk"], "pictures": ["kite.png"], "steps": 5, "draft_steps": 3}`)
+	s, options := openSession(t, t.TempDir(), setup), small
+	options.Machine = s
+	u := sitDownAt(t, s, 80, 24, options)
+	u.see("prompts to try", "sample pictures")
+
+	u.write("Kites fly")
+	u.see("knows none of these", "kite, dusk")
+	u.write(" at DUSK.")
+	u.miss("knows none")
+
+	u.press("ctrl+r")
+	u.see("A kite at dusk", "to try")
+	u.press("enter ctrl+o")
+	u.see("kite.png", "sample")
+	u.seePictures(1)
+	u.press("enter")
+	u.see("Use kite.png as")
+	u.press("enter")
+	u.see("crop")
+	u.press("ctrl+d")
+	take := u.take("1", session.Paused)
+	want, _ := os.ReadFile(original)
+	if got, _ := os.ReadFile(take.Recipe.FirstFrame); !bytes.Equal(got, want) || take.Step != 3 || take.Recipe.Prompt != "A kite at dusk" {
+		t.Errorf("the draft is at step %d of %+v", take.Step, take.Recipe)
+	}
+}
+
+func TestDraftPause(t *testing.T) {
+	for _, c := range []struct{ measured, steps, chosen, want int }{
+		{0, 8, 0, 2}, {0, 20, 0, 4}, {3, 8, 0, 3}, {3, 16, 0, 6}, {3, 4, 0, 2}, {1, 8, 0, 1}, {7, 2, 0, 1}, {3, 8, 5, 5},
+	} {
+		d := desk{about: session.About{Steps: 8, DraftSteps: c.measured}}
+		d.Recipe.Steps, d.PauseAfter = c.steps, c.chosen
+		if got := d.draftSteps(); got != c.want {
+			t.Errorf("%+v pauses after %d", c, got)
+		}
+	}
+}
