@@ -5,6 +5,8 @@ import (
 
 	"github.com/h3studio/h3studio/cuda/internal/cudnn"
 	"github.com/h3studio/h3studio/cuda/internal/driver"
+	"github.com/h3studio/h3studio/internal/backend"
+	"github.com/h3studio/h3studio/internal/ints"
 	"github.com/h3studio/h3studio/kernels"
 )
 
@@ -44,7 +46,7 @@ func newAttention(out, qkv kernels.Tensor, heads kernels.Heads, rows int, patter
 }
 
 func (a attention) segments() int { return a.qkv.Rows / a.rows }
-func (a attention) tiles() int    { return ceilDiv(a.rows, tileRows) }
+func (a attention) tiles() int    { return ints.CeilDiv(a.rows, tileRows) }
 
 // split views the three parts of a tensor laid out as qkv is.
 func (a attention) split(t kernels.Tensor) (q, k, v kernels.Tensor) {
@@ -117,16 +119,16 @@ func (d *device) attendInCUDNN(a attention) bool {
 		return false
 	}
 	q, k, v := a.split(a.qkv)
-	d.attentionScale = bytesOf([]float32{float32(1 / math.Sqrt(float64(a.Dim)))})
+	d.attentionScale = backend.Bytes([]float32{float32(1 / math.Sqrt(float64(a.Dim)))})
 	d.runNetwork(plan, address(q), address(k), address(v), address(a.out), driver.Host(d.attentionScale))
 	return true
 }
 
 // attendInTiles runs any pattern in qkv's own format.
 func (d *device) attendInTiles(a attention) {
-	kernel, g := "attend_float", grid{x: a.segments() * ceilDiv(a.rows, tileRows/2), y: a.Query, threads: 256, shared: tileRows * (a.Dim | 1) * 4}
+	kernel, g := "attend_float", grid{x: a.segments() * ints.CeilDiv(a.rows, tileRows/2), y: a.Query, threads: 256, shared: tileRows * (a.Dim | 1) * 4}
 	if a.suitsTensorCores() {
-		kernel, g = "attend_half", grid{x: a.segments() * a.tiles(), y: a.Query, threads: 128, shared: 2 * tileRows * (32*ceilDiv(a.Dim, 16) + 16)}
+		kernel, g = "attend_half", grid{x: a.segments() * a.tiles(), y: a.Query, threads: 128, shared: 2 * tileRows * (32*ints.CeilDiv(a.Dim, 16) + 16)}
 	}
 	q, _, _ := a.split(a.qkv)
 	_, k, v := a.split(a.seen)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/h3studio/h3studio/cuda/internal/cudnn"
 	"github.com/h3studio/h3studio/cuda/internal/driver"
+	"github.com/h3studio/h3studio/internal/backend"
 	"github.com/h3studio/h3studio/kernels"
 )
 
@@ -25,7 +26,7 @@ func (d *device) Conv(x kernels.Tensor, w *kernels.Weight, shape kernels.ConvSha
 	}
 	out, inPlace := d.result(shape.Out().Cells(), f, after)
 	if before != nil {
-		x = d.applied(x, before, f.format)
+		x = backend.Applied(d, x, before, f.format)
 		defer d.Free(x)
 	}
 	if !d.convolve(out, inPlace, x, f, shape, after) {

@@ -17,8 +17,9 @@ import (
 	"github.com/h3studio/h3studio/cuda/internal/cudnn"
 	"github.com/h3studio/h3studio/cuda/internal/driver"
 	"github.com/h3studio/h3studio/cuda/internal/library"
+	"github.com/h3studio/h3studio/internal/backend"
+	"github.com/h3studio/h3studio/internal/quant"
 	"github.com/h3studio/h3studio/kernels"
-	"github.com/h3studio/h3studio/kernels/quant"
 )
 
 // A gpu is what all of a device's goroutines share.
@@ -90,9 +91,9 @@ func Open(options kernels.Options) (kernels.Device, error) {
 }
 
 func open(options kernels.Options) (*device, error) {
-	precision := cmp.Or(options.Precision, kernels.Half)
-	if !slices.Contains([]kernels.Precision{kernels.Full, kernels.Half, kernels.Eighth}, precision) {
-		return nil, fmt.Errorf("cuda: no precision %q; choose f32, bf16 or 8bit", precision)
+	precision, err := backend.Precision(options.Precision)
+	if err != nil {
+		return nil, fmt.Errorf("cuda: %w", err)
 	}
 	if err := findGPU(); err != nil {
 		return nil, err
@@ -157,12 +158,8 @@ func details(capability int, code quant.Code) []string {
 
 func (d *device) Info() kernels.Info { return d.info }
 
-// held is the format in which the device keeps what asks for format.
 func (d *device) held(format kernels.Format) kernels.Format {
-	if d.info.Precision == kernels.Full && format != kernels.I32 {
-		return kernels.F32
-	}
-	return format
+	return backend.Held(d.info.Precision, format)
 }
 
 func (d *device) Sync(ctx context.Context) error {

@@ -2,6 +2,7 @@ package cuda
 
 import (
 	"github.com/h3studio/h3studio/cuda/internal/driver"
+	"github.com/h3studio/h3studio/internal/ints"
 	"github.com/h3studio/h3studio/kernels"
 )
 
@@ -24,7 +25,7 @@ func (d *device) suitsEighth(a attention) bool {
 
 // attendInEighth attends with 8-bit operands, given what describeTiles returns.
 func (d *device) attendInEighth(a attention, means, peaks kernels.Tensor) {
-	p, release := d.packKeys(a, a.tiles()+ceilDiv(a.summaries.Rows, tileRows), means, peaks)
+	p, release := d.packKeys(a, a.tiles()+ints.CeilDiv(a.summaries.Rows, tileRows), means, peaks)
 	defer release()
 	d.packQueries(p, a, 0)
 	d.attendPacked(a, p)
@@ -58,7 +59,7 @@ func (d *device) attendPacked(a attention, p packed) {
 		groups, stages = 1, 2
 	}
 	const barrierBytes = 128
-	d.launch("attend_hopper", grid{x: ceilDiv(a.tiles(), groups), y: a.Query, threads: 128 * groups, shared: (4*stages+groups)*slotBytes + barrierBytes},
+	d.launch("attend_hopper", grid{x: ints.CeilDiv(a.tiles(), groups), y: a.Query, threads: 128 * groups, shared: (4*stages+groups)*slotBytes + barrierBytes},
 		constant{a.pattern}, constant{groups}, constant{stages}, out, p, a.sight)
 }
 
@@ -82,5 +83,5 @@ func (d *device) packQueries(p packed, a attention, firstSlot int) {
 }
 
 func overSlots(x kernels.Tensor) grid {
-	return grid{x: x.Cols / packedDim, y: ceilDiv(x.Rows, tileRows), threads: 256}
+	return grid{x: x.Cols / packedDim, y: ints.CeilDiv(x.Rows, tileRows), threads: 256}
 }

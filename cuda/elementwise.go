@@ -1,6 +1,7 @@
 package cuda
 
 import (
+	"github.com/h3studio/h3studio/internal/backend"
 	"github.com/h3studio/h3studio/kernels"
 )
 
@@ -8,11 +9,7 @@ import (
 var none kernels.Tensor
 
 func (q *queue) sum(dst kernels.Tensor, terms ...kernels.Term) {
-	var all [3]kernels.Term
-	for i, term := range terms {
-		term.MustBe(dst.Rows, dst.Cols)
-		all[i] = term
-	}
+	all := backend.Terms(dst, terms)
 	q.launch("sum", overChunks(dst), dst, all[0].Tensor, all[1].Tensor, all[2].Tensor, all[0].Scale, all[1].Scale, all[2].Scale)
 }
 

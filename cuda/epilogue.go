@@ -1,6 +1,9 @@
 package cuda
 
-import "github.com/h3studio/h3studio/kernels"
+import (
+	"github.com/h3studio/h3studio/internal/backend"
+	"github.com/h3studio/h3studio/kernels"
+)
 
 // A product is what a library computed for the rows from first on, with what it still lacks.
 type product struct {
@@ -21,21 +24,8 @@ func (p product) columns(first, count int) group {
 // result returns the tensor that an epilogue leaves its values in, and whether the product may go
 // there first.
 func (d *device) result(rows int, w form, after kernels.Epilogue) (out kernels.Tensor, inPlace bool) {
-	switch after := after.(type) {
-	case kernels.Into:
-		out = after.To
-	case kernels.Add:
-		out = after.To
-	case kernels.AddGated:
-		after.Pick.MustBe(rows, 1)
-		out = after.To
-	case kernels.Gated:
-		return d.New(rows, w.Rows/2, w.format), false
-	default:
-		return d.New(rows, w.Rows, w.format), d.rawFormat(w) == w.format
-	}
-	out.MustBe(rows, w.Rows)
-	return out, false
+	out, fresh := backend.Result(d, rows, w.Rows, w.format, after)
+	return out, fresh && d.rawFormat(w) == w.format
 }
 
 func activation(a kernels.Activation) constant {
@@ -75,4 +65,11 @@ func (d *device) normRope(out kernels.Tensor, y product, step kernels.NormRope, 
 	d.launch("norm_rope", grid{x: out.Rows, y: 1, threads: 128}, constant{h.Dim}, constant{step.Rope.Cols / 2},
 		out.Columns(0, h.Dim), y.columns(0, h.Dim), d.vector(step.QNorm, h.Dim), d.vector(step.KNorm, h.Dim), step.Rope,
 		y.first, h.Query, turned, written, step.Eps)
+}
+
+func (d *device) Finish(y kernels.Tensor, after kernels.Epilogue) kernels.Tensor {
+	defer d.enter()()
+	out, _ := backend.Result(d, y.Rows, y.Cols, y.Format, after)
+	d.finish(out, product{raw: y}, after)
+	return out
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"github.com/h3studio/h3studio/cuda/internal/driver"
+	"github.com/h3studio/h3studio/internal/backend"
+	"github.com/h3studio/h3studio/internal/ints"
 	"github.com/h3studio/h3studio/kernels"
 )
 
@@ -23,12 +25,9 @@ type heldRun struct {
 // heldRuns lays out a packed weight.
 func (f form) heldRuns() (runs []heldRun, bytes int) {
 	for _, run := range f.Stored() {
-		held := heldRun{Run: run, planes: [5][]byte{run.Data}}
-		if p := run.Packing; p != nil {
-			held.planes = [5][]byte{run.Data, p.Scales, p.Biases, bytesOf(p.RowScales), bytesOf(p.ColumnScales)}
-		}
+		held := heldRun{Run: run, planes: backend.Planes(run)}
 		for i, plane := range held.planes {
-			held.starts[i], bytes = bytes, bytes+16*ceilDiv(len(plane), 16)
+			held.starts[i], bytes = bytes, bytes+ints.RoundUp(len(plane), 16)
 		}
 		runs = append(runs, held)
 	}
@@ -107,5 +106,5 @@ func (d *device) expandRun(dst kernels.Tensor, run heldRun, held driver.Address,
 	if p.Code == kernels.Affine {
 		code = fmt.Sprintf("AffineCode<%d,%s>", p.Bits, [...]string{kernels.F32: "float", kernels.BF16: "bf16", kernels.F16: "f16"}[run.Format])
 	}
-	d.launch("expand", overItems(32*dst.Rows*ceilDiv(dst.Cols, kernels.Span)), constant{code}, dst, operand, first)
+	d.launch("expand", overItems(32*dst.Rows*ints.CeilDiv(dst.Cols, kernels.Span)), constant{code}, dst, operand, first)
 }

@@ -3,6 +3,7 @@ package cuda
 import (
 	"fmt"
 
+	"github.com/h3studio/h3studio/internal/ints"
 	"github.com/h3studio/h3studio/kernels"
 )
 
@@ -16,8 +17,8 @@ func (d *device) Depthwise(x kernels.Tensor, w *kernels.Weight, in, kernel kerne
 		patch = kernels.Grid{20, 1, 1}
 	}
 	const threads, patchesEach = 128, 16 // enough patches to repay loading the weights
-	patches := ceilDiv(in[0], patch[0]) * ceilDiv(in[1], patch[1]) * ceilDiv(in[2], patch[2])
-	d.launch("depthwise", grid{x: ceilDiv(patches, patchesEach), y: ceilDiv(x.Cols, 2*threads), threads: threads},
+	patches := ints.CeilDiv(in[0], patch[0]) * ints.CeilDiv(in[1], patch[1]) * ints.CeilDiv(in[2], patch[2])
+	d.launch("depthwise", grid{x: ints.CeilDiv(patches, patchesEach), y: ints.CeilDiv(x.Cols, 2*threads), threads: threads},
 		box(kernel), box(patch), out, x, d.vector(w, x.Cols*kernel.Cells()), in[0], in[1], in[2])
 	return out
 }
@@ -32,7 +33,7 @@ func (d *device) Gate(x, logits kernels.Tensor) {
 func (d *device) Mean(dst, x kernels.Tensor) {
 	defer d.enter()()
 	x.MustBe(x.Rows/dst.Rows*dst.Rows, dst.Cols)
-	d.launch("mean", overItems(dst.Rows*ceilDiv(x.Cols, 8)), dst, x)
+	d.launch("mean", overItems(dst.Rows*ints.CeilDiv(x.Cols, 8)), dst, x)
 }
 
 // box names a Box in frames.cu.

@@ -5,8 +5,10 @@ import (
 
 	"github.com/h3studio/h3studio/cuda/internal/cublas"
 	"github.com/h3studio/h3studio/cuda/internal/driver"
+	"github.com/h3studio/h3studio/internal/backend"
+	"github.com/h3studio/h3studio/internal/ints"
+	"github.com/h3studio/h3studio/internal/quant"
 	"github.com/h3studio/h3studio/kernels"
-	"github.com/h3studio/h3studio/kernels/quant"
 )
 
 // sliceBytes bounds the operands of one call to the library. That bounds scratch memory, and keeps
@@ -17,7 +19,7 @@ const sliceBytes = 1 << 30
 // multiples of 256 rows, which keeps a dense tensor's alignment.
 func rowSlices(rows, rowBytes, limit int) iter.Seq2[int, int] {
 	return func(yield func(first, count int) bool) {
-		step := 256 * ceilDiv(ceilDiv(rows, max(1, ceilDiv(rows*rowBytes, limit))), 256)
+		step := 256 * ints.CeilDiv(ints.CeilDiv(rows, max(1, ints.CeilDiv(rows*rowBytes, limit))), 256)
 		for first := 0; first < rows && yield(first, min(step, rows-first)); first += step {
 		}
 	}
@@ -60,7 +62,7 @@ func (d *device) prepare(x kernels.Tensor, w form, before kernels.Prologue) (ope
 	case w.eighth:
 		norm, fused := d.rowNormOf(before, x)
 		if !fused {
-			x, norm = d.applied(x, before, kernels.F32), noNorm
+			x, norm = backend.Applied(d, x, before, kernels.F32), noNorm
 			defer d.Free(x)
 		}
 		scratch := d.allocate(x.Rows * (x.Cols + 4))
@@ -70,7 +72,7 @@ func (d *device) prepare(x kernels.Tensor, w form, before kernels.Prologue) (ope
 	case before == nil && x.Format == w.format && aligned(x):
 		return operandOf(x), &block{}
 	}
-	x = d.applied(x, before, w.format)
+	x = backend.Applied(d, x, before, w.format)
 	return operandOf(x), x.Memory.(*block)
 }
 

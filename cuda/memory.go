@@ -6,6 +6,7 @@ import (
 
 	"github.com/h3studio/h3studio/cuda/internal/arena"
 	"github.com/h3studio/h3studio/cuda/internal/driver"
+	"github.com/h3studio/h3studio/internal/backend"
 	"github.com/h3studio/h3studio/kernels"
 )
 
@@ -76,7 +77,7 @@ func (d *device) openMemory(options kernels.Options) {
 	// About two thousand pages are few enough to map quickly, and small enough to waste little.
 	pageSize := max(1, room/2048/driver.Granule) * driver.Granule
 	if d.memory.capacity = room / pageSize * pageSize; d.memory.capacity <= 0 {
-		d.check(fmt.Errorf("no room on the GPU, where %s is free; close other programs that use it, or raise --vram", gibibytes(free)))
+		d.check(fmt.Errorf("no room on the GPU, where %s is free; close other programs that use it, or raise --vram", backend.GiB(free)))
 	}
 	if d.failed() {
 		return
@@ -102,17 +103,13 @@ func (d *device) pin(bytes int) []byte {
 	return pinned
 }
 
-func gibibytes(bytes int) string { return fmt.Sprintf("%.2f GiB", float64(bytes)/(1<<30)) }
-
 func (d *device) allocate(bytes int) *block {
 	if d.failed() || bytes == 0 {
 		return &block{}
 	}
 	offset, err := d.memory.arena.Allocate(bytes)
 	if errors.Is(err, arena.ErrFull) {
-		err = fmt.Errorf("out of GPU memory: %s more is needed, with %s of %s in use; ask for a smaller or shorter clip, "+
-			"use --precision 8bit, or close other programs that use the GPU",
-			gibibytes(bytes), gibibytes(d.memory.arena.InUse), gibibytes(d.memory.capacity))
+		err = backend.OutOfMemory(bytes, d.memory.arena.InUse, d.memory.capacity, "use --precision 8bit, or close other programs that use the GPU")
 	}
 	if d.check(err); err != nil {
 		return &block{}

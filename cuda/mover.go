@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"runtime"
 	"runtime/debug"
-	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/h3studio/h3studio/cuda/internal/driver"
+	"github.com/h3studio/h3studio/internal/backend"
+	"github.com/h3studio/h3studio/internal/quant"
 	"github.com/h3studio/h3studio/kernels"
-	"github.com/h3studio/h3studio/kernels/quant"
 )
 
 // One thread copies out of a mapped file at a fraction of the bus's speed, so weights move in
@@ -101,15 +101,6 @@ func (m *mover) fetch(to driver.Address, f form, p *pinnedCopy) <-chan struct{} 
 	})
 }
 
-// A target is GPU memory, or pinned memory, which the host can write too.
-type target struct {
-	address driver.Address
-	host    []byte
-}
-
-// A piece fills part of a target, on whichever lane is free.
-type piece func(lane)
-
 // fill gives to a weight's values, from its file or from the cache of conversions.
 func (m *mover) fill(to target, f form) {
 	if f.Packed {
@@ -122,7 +113,7 @@ func (m *mover) fill(to target, f form) {
 	}
 	if cached, found := m.cache.Load(f.cacheKey(), m.code); found {
 		defer cached.Release()
-		m.carry(f, append(verbatim(to, 0, cached.Codes), verbatim(to, f.scalesAt(), bytesOf(cached.Scales))...))
+		m.carry(f, append(verbatim(to, 0, cached.Codes), verbatim(to, f.scalesAt(), backend.Bytes(cached.Scales))...))
 		return
 	}
 	m.carry(f, quantised(to, f))
@@ -175,58 +166,4 @@ func (m *mover) surviveFault(name string) {
 		}
 		m.check(fmt.Errorf("cannot read %s: its file has shrunk or its disk has gone", name))
 	}
-}
-
-func (l lane) send(to driver.Address, data []byte) {
-	l.copy(to, driver.Host(l.pinned), copy(l.pinned, data))
-}
-
-func verbatim(to target, offset int, data []byte) (pieces []piece) {
-	for part := range slices.Chunk(data, pieceBytes) {
-		at := offset
-		offset += len(part)
-		pieces = append(pieces, func(l lane) {
-			if to.host != nil {
-				copy(to.host[at:], part)
-			} else {
-				l.send(to.address.Plus(at), part)
-			}
-		})
-	}
-	return pieces
-}
-
-func formatted(to target, f form) (pieces []piece) {
-	offset := 0
-	for _, run := range f.Stored() {
-		for part := range slices.Chunk(run.Data, pieceBytes) {
-			count := len(part) / run.Format.Size()
-			if dst := viewAt(to.address.Plus(offset), 1, count, f.format); run.Format == f.format {
-				pieces = append(pieces, verbatim(to, offset, part)...)
-			} else {
-				pieces = append(pieces, func(l lane) {
-					l.send(l.scratch, part)
-					l.convert(dst, viewAt(l.scratch, 1, count, run.Format))
-				})
-			}
-			offset += count * f.format.Size()
-		}
-	}
-	return pieces
-}
-
-func quantised(to target, f form) (pieces []piece) {
-	row := 0
-	for _, run := range f.Stored() {
-		rowBytes := f.Cols * run.Format.Size()
-		for part := range slices.Chunk(run.Data, pieceBytes/rowBytes*rowBytes) {
-			codes, scales, rows := to.address.Plus(row*f.Cols), to.address.Plus(f.scalesAt()+4*row), len(part)/rowBytes
-			row += rows
-			pieces = append(pieces, func(l lane) {
-				l.send(l.scratch, part)
-				l.quantise(codes, scales, viewAt(l.scratch, rows, f.Cols, run.Format), noNorm)
-			})
-		}
-	}
-	return pieces
 }

@@ -4,8 +4,9 @@ import (
 	"fmt"
 
 	"github.com/h3studio/h3studio/cuda/internal/driver"
+	"github.com/h3studio/h3studio/internal/ints"
+	"github.com/h3studio/h3studio/internal/quant"
 	"github.com/h3studio/h3studio/kernels"
-	"github.com/h3studio/h3studio/kernels/quant"
 )
 
 // widestRow is the most columns that a block can hold in its registers.
@@ -47,7 +48,7 @@ func (d *device) rowNormOf(step kernels.Prologue, x kernels.Tensor) (rowNorm, bo
 
 // overRows has a block for each row, with four threads for each 128 columns.
 func overRows(x kernels.Tensor) grid {
-	return grid{x: x.Rows, y: 1, threads: 32 * ceilDiv(x.Cols, 1024)}
+	return grid{x: x.Rows, y: 1, threads: 32 * ints.CeilDiv(x.Cols, 1024)}
 }
 
 func (d *device) Apply(dst, x kernels.Tensor, step kernels.Prologue) {
@@ -74,13 +75,6 @@ func (d *device) Apply(dst, x kernels.Tensor, step kernels.Prologue) {
 	}
 }
 
-// applied returns step(x) in a new, dense tensor.
-func (d *device) applied(x kernels.Tensor, step kernels.Prologue, format kernels.Format) kernels.Tensor {
-	t := d.New(x.Rows, x.Cols, format)
-	d.Apply(t, x, step)
-	return t
-}
-
 // quantise norms, rotates and narrows each row of x.
 func (q *queue) quantise(codes, scales driver.Address, x kernels.Tensor, norm rowNorm) {
 	g := overRows(x)
@@ -99,13 +93,13 @@ func signBits(cols int) []byte {
 
 // tileMoments describes each column of each tile of x. Spreads and peaks may be none.
 func (d *device) tileMoments(means, spreads, peaks, x kernels.Tensor, frameRows int) {
-	d.launch("tile_moments", overItems(means.Rows*ceilDiv(x.Cols, 8)), means, spreads, peaks, x, frameRows)
+	d.launch("tile_moments", overItems(means.Rows*ints.CeilDiv(x.Cols, 8)), means, spreads, peaks, x, frameRows)
 }
 
 func (d *device) groupNorm(dst, x kernels.Tensor, step kernels.GroupNormSiLU) {
 	frames := x.Rows / step.FrameRows
 	x.MustBe(frames*step.FrameRows, x.Cols/step.Groups*step.Groups)
-	tiles := frames * ceilDiv(step.FrameRows, tileRows)
+	tiles := frames * ints.CeilDiv(step.FrameRows, tileRows)
 	means, spreads := d.New(tiles, x.Cols, kernels.F32), d.New(tiles, x.Cols, kernels.F32)
 	centres, gains := d.New(frames, x.Cols, kernels.F32), d.New(frames, x.Cols, kernels.F32)
 	defer d.Free(means, spreads, centres, gains)

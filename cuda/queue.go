@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/h3studio/h3studio/cuda/internal/driver"
+	"github.com/h3studio/h3studio/internal/ints"
 	"github.com/h3studio/h3studio/kernels"
 )
 
@@ -50,13 +51,13 @@ func (q *queue) mark() (await func()) {
 // A grid is the blocks of a launch, with the threads and the bytes of dynamic shared memory in each.
 type grid struct{ x, y, threads, shared int }
 
-func ceilDiv(a, b int) int { return (a + b - 1) / b }
-
 // overItems has a thread for each item.
-func overItems(count int) grid { return grid{x: ceilDiv(count, 256), y: 1, threads: 256} }
+func overItems(count int) grid { return grid{x: ints.CeilDiv(count, 256), y: 1, threads: 256} }
 
 // overChunks is the grid of for_chunks in view.cuh.
-func overChunks(t kernels.Tensor) grid { return overItems(ceilDiv(t.Rows, 4) * ceilDiv(t.Cols, 8)) }
+func overChunks(t kernels.Tensor) grid {
+	return overItems(ints.CeilDiv(t.Rows, 4) * ints.CeilDiv(t.Cols, 8))
+}
 
 // A constant is a template argument that is no operand's type.
 type constant struct{ value any }

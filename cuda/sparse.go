@@ -2,6 +2,7 @@ package cuda
 
 import (
 	"github.com/h3studio/h3studio/cuda/internal/driver"
+	"github.com/h3studio/h3studio/internal/ints"
 	"github.com/h3studio/h3studio/kernels"
 )
 
@@ -50,7 +51,7 @@ func (d *device) attendSparsely(a attention, sparse kernels.Sparse) {
 	a.summaries = d.converted(means, a.qkv.Format)
 	defer d.Free(means, peaks, a.summaries)
 
-	tiles, words := a.tiles(), ceilDiv(a.tiles(), 64)
+	tiles, words := a.tiles(), ints.CeilDiv(a.tiles(), 64)
 	slots, summarised := d.allocate(2*a.Query*tiles*(1+tiles+words)), d.allocate(8*a.Query*tiles*words)
 	defer d.release(slots, summarised)
 	a.sight.Slots, a.sight.Summarised = slots.address, summarised.address
@@ -58,7 +59,7 @@ func (d *device) attendSparsely(a attention, sparse kernels.Sparse) {
 	const scoreBytes = 80 << 10 // of shared memory, which every supported GPU has
 	batch := min(8, max(1, scoreBytes/(4*tiles)))
 	q, k, _ := a.split(means)
-	d.launch("route", grid{x: ceilDiv(tiles, batch), y: a.Query, threads: 32 * batch, shared: 4 * batch * tiles},
+	d.launch("route", grid{x: ints.CeilDiv(tiles, batch), y: a.Query, threads: 32 * batch, shared: 4 * batch * tiles},
 		constant{batch}, a.sight, d.tiles.counter, a.firstHead(q), a.firstHead(k), sparse.Prefix, sparse.Threshold)
 	d.tiles.all += int64(a.Query * tiles * tiles)
 	d.tiles.stale = true

@@ -3,10 +3,10 @@ package cuda
 import (
 	"slices"
 	"sync"
-	"unsafe"
 
 	"github.com/h3studio/h3studio/cuda/internal/arena"
 	"github.com/h3studio/h3studio/cuda/internal/driver"
+	"github.com/h3studio/h3studio/internal/backend"
 	"github.com/h3studio/h3studio/kernels"
 )
 
@@ -92,15 +92,11 @@ func (d *device) download(data []byte, from driver.Address) {
 	}
 }
 
-func bytesOf[T float32 | int32](values []T) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), 4*len(values))
-}
-
 func (d *device) Write(dst kernels.Tensor, values []float32) {
 	defer d.enter()()
 	dst.MustFill(len(values))
 	if dst.Format == kernels.F32 && dst.Dense() {
-		d.upload(address(dst), bytesOf(values))
+		d.upload(address(dst), backend.Bytes(values))
 		return
 	}
 	plain := kernels.Upload(d, values, dst.Cols, kernels.F32)
@@ -111,7 +107,7 @@ func (d *device) Write(dst kernels.Tensor, values []float32) {
 func (d *device) Indices(rows []int32) kernels.Tensor {
 	defer d.enter()()
 	t := d.New(len(rows), 1, kernels.I32)
-	d.upload(address(t), bytesOf(rows))
+	d.upload(address(t), backend.Bytes(rows))
 	return t
 }
 
@@ -122,7 +118,7 @@ func (d *device) Read(values []float32, x kernels.Tensor) {
 		x = d.converted(x, kernels.F32)
 		defer d.Free(x)
 	}
-	d.download(bytesOf(values), address(x))
+	d.download(backend.Bytes(values), address(x))
 }
 
 func (d *device) ReadPixels(levels []byte, x kernels.Tensor) {

@@ -6,6 +6,8 @@ import (
 
 	"github.com/h3studio/h3studio/cuda/internal/cudnn"
 	"github.com/h3studio/h3studio/cuda/internal/driver"
+	"github.com/h3studio/h3studio/internal/backend"
+	"github.com/h3studio/h3studio/internal/ints"
 	"github.com/h3studio/h3studio/kernels"
 )
 
@@ -69,7 +71,7 @@ type leg struct {
 // legsOf returns a leg for each tile of a window, and the table that they point into. Tiles with no
 // queries fill up the last that walk together.
 func (d *device) legsOf(window kernels.Window, keys int) ([]leg, *block) {
-	live := make([]uint64, ceilDiv(keys, tileRows))
+	live := make([]uint64, ints.CeilDiv(keys, tileRows))
 	for _, rows := range window.Sees {
 		for row := rows.First; row < rows.End(); {
 			count := min(tileRows-row%tileRows, rows.End()-row)
@@ -86,7 +88,7 @@ func (d *device) legsOf(window kernels.Window, keys int) ([]leg, *block) {
 		}
 	}
 	table := d.uploaded(slices.Concat(masks, whole, partial))
-	legs := make([]leg, sharedTiles*ceilDiv(window.Rows.Count, sharedTiles*tileRows))
+	legs := make([]leg, sharedTiles*ints.CeilDiv(window.Rows.Count, sharedTiles*tileRows))
 	for tile := range legs {
 		legs[tile] = leg{
 			Slots: table.address.Plus(len(masks)), Live: table.address, Count: int32(len(whole)+len(partial)) / 2,
@@ -131,7 +133,7 @@ func (d *device) attendGathered(a attention, sees []kernels.Range) bool {
 		d.convert(gathered.Slice(row, keys.Count), a.seen.Slice(keys.First, keys.Count).Columns(a.Query*a.Dim, 2*width))
 		row += keys.Count
 	}
-	d.attentionScale = bytesOf([]float32{float32(1 / math.Sqrt(float64(a.Dim)))})
+	d.attentionScale = backend.Bytes([]float32{float32(1 / math.Sqrt(float64(a.Dim)))})
 	d.runNetwork(plan, address(a.qkv), address(gathered), address(gathered.Columns(width, width)), address(a.out), driver.Host(d.attentionScale))
 	return true
 }

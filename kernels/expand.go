@@ -18,7 +18,7 @@ func (r Run) expandSpan(values []float32, cols, row, col int) {
 		}
 	case NVFP4:
 		for i := 0; i < len(values); i += blockValues {
-			expandNVFP4(values[i:], data[i/2:][:blockBytes], e4m3[p.Scales[p.TiledScale(cols, row, col+i)]])
+			expandNVFP4(values[i:], data[i/2:][:blockBytes], e4m3[p.Scales[p.tiledScale(cols, row, col+i)]])
 		}
 	case Affine:
 		r.expandAffine(values, data, (row*cols+col)/p.Group)

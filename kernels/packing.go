@@ -1,5 +1,7 @@
 package kernels
 
+import "github.com/h3studio/h3studio/internal/ints"
+
 // A Code is a way to pack a row of a weight into fewer than 16 bits a value.
 type Code uint8
 
@@ -10,7 +12,7 @@ const (
 	// E4M3 is the 8-bit float with no infinities.
 	E4M3
 	// NVFP4 is a 4-bit float, the even column in the high half of a byte, times an E4M3 scale for
-	// each 16 columns. The scales lie in tiles: see [Packing.TiledScale].
+	// each 16 columns. The scales lie in tiles of [TileRows] rows.
 	NVFP4
 	// Affine is scale·q + bias, with a scale and a bias for each Group of columns. The q are unsigned
 	// numbers of Bits bits, which fill each byte from its low end and may straddle two.
@@ -85,11 +87,11 @@ const TileRows, tileCols, tileBytes = 128, 64, 512
 
 // TiledBytes is the size of NVFP4's scales for a matrix.
 func TiledBytes(rows, cols int) int {
-	return (rows + TileRows - 1) / TileRows * ((cols + tileCols - 1) / tileCols) * tileBytes
+	return ints.CeilDiv(rows, TileRows) * ints.CeilDiv(cols, tileCols) * tileBytes
 }
 
-// TiledScale is where in Scales NVFP4 keeps the scale of a value, in rows of cols.
-func (p *Packing) TiledScale(cols, row, col int) int {
+// tiledScale is where in Scales NVFP4 keeps the scale of a value, in rows of cols.
+func (p *Packing) tiledScale(cols, row, col int) int {
 	row += p.Skip
 	tile := row/TileRows*TiledBytes(1, cols) + col/tileCols*tileBytes
 	return tile + row%32*16 + row%TileRows/32*4 + col%tileCols/16

@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/h3studio/h3studio/internal/ints"
 	"github.com/h3studio/h3studio/kernels"
 	"github.com/h3studio/h3studio/kernels/msl"
 	"github.com/h3studio/h3studio/metal/internal/mtl"
@@ -121,9 +122,9 @@ func (d *device) attendBlock(by way, q, k, v, exact kernels.Tensor, s sight) ker
 		d.runGraph(mtl.Attention{Heads: heads, Queries: queries, Keys: int(s.Keys), Dim: q.Cols}, q, k, v, mixed)
 	case bySimdgroups:
 		kernel := [...]string{"attend_64", "attend_128", "attend_256", "attend_256"}[(q.Cols-1)/64]
-		d.launchIn(msl.Simdgroup, kernel, grid{ceilDiv(queries, 8*simds), heads, work}, mixed, q, k, v, exact, s)
+		d.launchIn(msl.Simdgroup, kernel, grid{ints.CeilDiv(queries, 8*simds), heads, work}, mixed, q, k, v, exact, s)
 	default:
-		d.launch("attend_plainly", grid{ceilDiv(queries, threads), heads, work * valueWork}, mixed, q, k, v, exact, s)
+		d.launch("attend_plainly", grid{ints.CeilDiv(queries, threads), heads, work * valueWork}, mixed, q, k, v, exact, s)
 	}
 	return mixed
 }
@@ -136,9 +137,9 @@ type route struct {
 
 // attendSparsely puts each tile's mean after the keys, to stand in for the tile where it is not seen in full.
 func (d *device) attendSparsely(a attention, pattern kernels.Sparse) {
-	tiles := ceilDiv(a.qkv.Rows, kernels.SparseTile)
+	tiles := ints.CeilDiv(a.qkv.Rows, kernels.SparseTile)
 	means := d.New(tiles, a.Width(), kernels.F32)
-	a.mask, a.seen, a.exact = sparse, append(a.seen, means), d.New(a.Query*tiles, ceilDiv(tiles, 32), kernels.I32)
+	a.mask, a.seen, a.exact = sparse, append(a.seen, means), d.New(a.Query*tiles, ints.CeilDiv(tiles, 32), kernels.I32)
 	d.meanOfRuns(means, a.qkv, kernels.SparseTile)
 	for head := range a.Query {
 		d.launch("route_tiles", grid{tiles, 1, tiles * tiles * a.Dim * valueWork}, a.exact, means, means.Columns(a.Query*a.Dim, a.KeyValue*a.Dim),

@@ -3,6 +3,7 @@ package metal
 import (
 	"iter"
 
+	"github.com/h3studio/h3studio/internal/backend"
 	"github.com/h3studio/h3studio/kernels"
 	"github.com/h3studio/h3studio/metal/internal/mtl"
 )
@@ -55,9 +56,9 @@ func (d *device) Conv(x kernels.Tensor, w *kernels.Weight, shape kernels.ConvSha
 	if d.isEighth(w) {
 		panic("metal: " + w.Name + " allows 8 bits, which is for Linear alone")
 	}
-	out := d.result(shape.Out().Cells(), w.Rows, w.Format, after)
+	out, _ := backend.Result(d, shape.Out().Cells(), w.Rows, w.Format, after)
 	if before != nil {
-		x = d.applied(x, before, w.Format)
+		x = backend.Applied(d, x, before, w.Format)
 		defer d.Free(x)
 	}
 	weights, done := d.matrix(w)

@@ -10,11 +10,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
+	"github.com/h3studio/h3studio/internal/backend"
+	"github.com/h3studio/h3studio/internal/quant"
 	"github.com/h3studio/h3studio/kernels"
 	"github.com/h3studio/h3studio/kernels/msl"
-	"github.com/h3studio/h3studio/kernels/quant"
 	"github.com/h3studio/h3studio/metal/internal/mtl"
 )
 
@@ -56,8 +56,8 @@ type device struct {
 // Open returns the Mac's GPU, after the self-check if this chip, system and build have not had one.
 // Its usual precision is [kernels.Half]. The notes tell the user what the self-check set aside.
 func Open(options kernels.Options) (_ kernels.Device, notes []string, err error) {
-	if !slices.Contains([]kernels.Precision{"", kernels.Full, kernels.Half, kernels.Eighth}, options.Precision) {
-		return nil, nil, fmt.Errorf("metal: no precision %q; choose f32, bf16 or 8bit", options.Precision)
+	if options.Precision, err = backend.Precision(options.Precision); err != nil {
+		return nil, nil, fmt.Errorf("metal: %w", err)
 	}
 	report, err := selfCheck(options.CacheDir, true)
 	if err != nil {
@@ -104,12 +104,8 @@ func (d *device) failed() bool { return d.failure != nil }
 
 func (d *device) Info() kernels.Info { return d.info }
 
-// held is the format in which the device keeps what asks for format.
 func (d *device) held(format kernels.Format) kernels.Format {
-	if d.info.Precision == kernels.Full && format != kernels.I32 {
-		return kernels.F32
-	}
-	return format
+	return backend.Held(d.info.Precision, format)
 }
 
 func (d *device) Sync(ctx context.Context) error {

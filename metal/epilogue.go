@@ -1,6 +1,9 @@
 package metal
 
-import "github.com/h3studio/h3studio/kernels"
+import (
+	"github.com/h3studio/h3studio/internal/backend"
+	"github.com/h3studio/h3studio/kernels"
+)
 
 // A product is the raw sums for the rows from first on, with what they still lack.
 type product struct {
@@ -12,25 +15,6 @@ type product struct {
 type normRope struct {
 	Queries, Keys, Dim, FirstRow uint32
 	Eps                          float32
-}
-
-// result returns the tensor that an epilogue leaves its values in.
-func (d *device) result(rows, cols int, format kernels.Format, after kernels.Epilogue) (out kernels.Tensor) {
-	switch after := after.(type) {
-	case kernels.Into:
-		out = after.To
-	case kernels.Add:
-		out = after.To
-	case kernels.AddGated:
-		after.Pick.MustBe(rows, 1)
-		out = after.To
-	case kernels.Gated:
-		return d.New(rows, cols/2, format)
-	default:
-		return d.New(rows, cols, format)
-	}
-	out.MustBe(rows, cols)
-	return out
 }
 
 // finish sets the rows of out that y covers.
@@ -59,7 +43,7 @@ func (d *device) finish(out kernels.Tensor, y product, after kernels.Epilogue) {
 }
 
 func (d *device) Finish(y kernels.Tensor, after kernels.Epilogue) kernels.Tensor {
-	out := d.result(y.Rows, y.Cols, y.Format, after)
+	out, _ := backend.Result(d, y.Rows, y.Cols, y.Format, after)
 	d.finish(out, product{raw: y}, after)
 	return out
 }

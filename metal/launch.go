@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 
+	"github.com/h3studio/h3studio/internal/ints"
 	"github.com/h3studio/h3studio/kernels"
 	"github.com/h3studio/h3studio/kernels/msl"
 	"github.com/h3studio/h3studio/metal/internal/mtl"
@@ -18,8 +19,6 @@ var sourceOf = msl.Library.Source
 
 // none is an operand that is left out.
 var none kernels.Tensor
-
-func ceilDiv(a, b int) int { return (a + b - 1) / b }
 
 // runs cuts total into runs of size, and yields where each starts and how long it is.
 func runs(total, size int) iter.Seq2[int, int] {
@@ -37,7 +36,7 @@ const valueWork = 128
 
 // overCells suits cell in view.metal.
 func overCells(rows, cols int) grid {
-	return grid{ceilDiv(cols, threads), ceilDiv(rows, threads/min(max(cols, 1), threads)), rows * cols * valueWork}
+	return grid{ints.CeilDiv(cols, threads), ints.CeilDiv(rows, threads/min(max(cols, 1), threads)), rows * cols * valueWork}
 }
 
 func overValues(x kernels.Tensor) grid { return overCells(x.Rows, x.Cols) }
@@ -46,7 +45,7 @@ func overRows(x kernels.Tensor) grid { return grid{x.Rows, 1, x.Rows * x.Cols * 
 
 // overHeads has a SIMD group for each head of each row.
 func overHeads(x kernels.Tensor, dim int) grid {
-	return grid{ceilDiv(x.Cols/dim, simds), x.Rows, x.Rows * x.Cols * valueWork}
+	return grid{ints.CeilDiv(x.Cols/dim, simds), x.Rows, x.Rows * x.Cols * valueWork}
 }
 
 // times is the grid of a kernel that does more than move each value once.
@@ -124,46 +123,4 @@ func (d *device) pipeline(name msl.Library, kernel string) mtl.Pipeline {
 	pipeline, err := d.libraries[name].Pipeline(kernel, threads)
 	d.check(err)
 	return pipeline
-}
-
-// mostGraphs bounds the cache of graphs, which has one for each shape.
-const mostGraphs = 512
-
-type graphKey struct {
-	mtl.Operation
-	format kernels.Format
-}
-
-var dataTypes = [...]mtl.DataType{kernels.F32: mtl.Float32, kernels.BF16: mtl.BFloat16, kernels.F16: mtl.Float16}
-
-// runGraph takes tensors for which standsAlone holds, the result last.
-func (d *device) runGraph(op mtl.Operation, operands ...kernels.Tensor) {
-	if len(d.graphs) >= mostGraphs {
-		d.drain()
-		d.dropGraphs()
-	}
-	b := d.batch()
-	if b == nil {
-		return
-	}
-	key := graphKey{op, operands[0].Format}
-	if d.graphs[key] == nil {
-		d.graphs[key] = mtl.NewGraph(op, dataTypes[key.format])
-	}
-	buffers := make([]*mtl.Buffer, len(operands))
-	for i, operand := range operands {
-		buffers[i] = d.use(blockOf(operand))
-	}
-	b.CommitWith(d.graphs[key], buffers...)
-	d.committed()
-}
-
-// standsAlone reports whether t is dense and starts its buffer, as MPSGraph needs.
-func standsAlone(t kernels.Tensor) bool { return t.Offset == 0 && t.Stride == t.Cols }
-
-func (d *device) dropGraphs() {
-	for _, graph := range d.graphs {
-		graph.Release()
-	}
-	clear(d.graphs)
 }

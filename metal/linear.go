@@ -1,6 +1,8 @@
 package metal
 
 import (
+	"github.com/h3studio/h3studio/internal/backend"
+	"github.com/h3studio/h3studio/internal/ints"
 	"github.com/h3studio/h3studio/kernels"
 	"github.com/h3studio/h3studio/kernels/msl"
 	"github.com/h3studio/h3studio/metal/internal/mtl"
@@ -23,9 +25,10 @@ func (d *device) rowsAtOnce(w *kernels.Weight) int {
 
 func (d *device) Linear(x kernels.Tensor, w *kernels.Weight, before kernels.Prologue, after kernels.Epilogue) kernels.Tensor {
 	x.MustBe(x.Rows, w.Cols)
-	out, format := d.result(x.Rows, w.Rows, w.Format, after), d.held(w.Format)
+	out, _ := backend.Result(d, x.Rows, w.Rows, w.Format, after)
+	format := d.held(w.Format)
 	if !takesRowsApart(before) {
-		x, before = d.applied(x, before, format), nil
+		x, before = backend.Applied(d, x, before, format), nil
 		defer d.Free(x)
 	}
 	weights, done := d.matrix(w)
@@ -39,7 +42,7 @@ func (d *device) Linear(x kernels.Tensor, w *kernels.Weight, before kernels.Prol
 		case step == nil && rows.Format == format && standsAlone(rows):
 			y.raw = d.multiply(rows, weights)
 		default:
-			rows = d.applied(rows, step, format)
+			rows = backend.Applied(d, rows, step, format)
 			y.raw = d.multiply(rows, weights)
 			d.Free(rows)
 		}
@@ -56,24 +59,24 @@ func (d *device) multiply(x, w kernels.Tensor) kernels.Tensor {
 	work := x.Rows * w.Rows * w.Cols
 	switch {
 	case d.choice[bf16Products] == byTensors && w.Format == kernels.BF16 && suitsTensors(w.Rows, w.Cols):
-		d.launchIn(msl.Tensor, "multiply_bfloat", grid{y.Cols / tensorCols, ceilDiv(y.Rows, tensorRows), work}, y, x, w)
+		d.launchIn(msl.Tensor, "multiply_bfloat", grid{y.Cols / tensorCols, ints.CeilDiv(y.Rows, tensorRows), work}, y, x, w)
 	case d.choice[products] == byGraph:
 		d.runGraph(mtl.Product{Rows: x.Rows, Inputs: w.Cols, Outputs: w.Rows}, x, w, y)
 	default:
-		d.launchIn(msl.Simdgroup, "multiply_tiles", grid{ceilDiv(y.Cols, simdgroupSide), ceilDiv(y.Rows, simdgroupSide), work}, y, x, w)
+		d.launchIn(msl.Simdgroup, "multiply_tiles", grid{ints.CeilDiv(y.Cols, simdgroupSide), ints.CeilDiv(y.Rows, simdgroupSide), work}, y, x, w)
 	}
 	return y
 }
 
 func (d *device) multiplyInt8(x kernels.Tensor, before kernels.Prologue, w *resident) product {
 	if before != nil {
-		x = d.applied(x, before, kernels.F32)
+		x = backend.Applied(d, x, before, kernels.F32)
 		defer d.Free(x)
 	}
 	codes := d.New(x.Rows, x.Cols/4, kernels.I32)
 	defer d.Free(codes)
 	y := product{raw: d.New(x.Rows, w.dense.Rows, kernels.I32), rowScales: d.New(x.Rows, 1, kernels.F32), colScales: w.scales}
-	d.launch("quantise_rows", grid{ceilDiv(x.Rows, simds), 1, overValues(x).work}, codes, y.rowScales, x, w.signs)
-	d.launchIn(msl.Tensor, "multiply_int8", grid{y.raw.Cols / tensorCols, ceilDiv(x.Rows, tensorRows), x.Rows * x.Cols * y.raw.Cols}, y.raw, codes, w.dense)
+	d.launch("quantise_rows", grid{ints.CeilDiv(x.Rows, simds), 1, overValues(x).work}, codes, y.rowScales, x, w.signs)
+	d.launchIn(msl.Tensor, "multiply_int8", grid{y.raw.Cols / tensorCols, ints.CeilDiv(x.Rows, tensorRows), x.Rows * x.Cols * y.raw.Cols}, y.raw, codes, w.dense)
 	return y
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/h3studio/h3studio/internal/backend"
+	"github.com/h3studio/h3studio/internal/ints"
 	"github.com/h3studio/h3studio/kernels"
 	"github.com/h3studio/h3studio/metal/internal/mtl"
 )
@@ -64,9 +66,7 @@ func (d *device) use(b *block) *mtl.Buffer {
 
 func (d *device) isBusy(b *buffer) bool { return b.lastUse > d.queue.done }
 
-func rounded(bytes int) int { return 16 * ceilDiv(bytes, 16) }
-
-func gibibytes(bytes int) string { return fmt.Sprintf("%.2f GiB", float64(bytes)/(1<<30)) }
+func rounded(bytes int) int { return ints.RoundUp(bytes, 16) }
 
 // allocate returns a block that no queued work touches, if it is for the CPU to fill.
 func (d *device) allocate(bytes int, forCPU bool) *block {
@@ -123,7 +123,7 @@ func (d *device) makeRoom(bytes int) bool {
 	}
 	if bytes > d.gpu.LargestBuffer {
 		d.check(fmt.Errorf("a tensor of %s is more than the %s that this GPU holds in one piece; ask for a smaller or shorter clip",
-			gibibytes(bytes), gibibytes(d.gpu.LargestBuffer)))
+			backend.GiB(bytes), backend.GiB(d.gpu.LargestBuffer)))
 	} else if m.held+bytes > m.limit {
 		d.outOfMemory(bytes)
 	}
@@ -131,8 +131,7 @@ func (d *device) makeRoom(bytes int) bool {
 }
 
 func (d *device) outOfMemory(bytes int) {
-	d.check(fmt.Errorf("out of GPU memory: %s more is needed, with %s of %s in use; ask for a smaller or shorter clip, or use --ssd-streaming",
-		gibibytes(bytes), gibibytes(d.memory.inUse), gibibytes(d.memory.limit)))
+	d.check(backend.OutOfMemory(bytes, d.memory.inUse, d.memory.limit, "or use --ssd-streaming"))
 }
 
 // trim keeps so many bytes of the idle buffers that were used last.

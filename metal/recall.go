@@ -3,6 +3,7 @@ package metal
 import (
 	"fmt"
 
+	"github.com/h3studio/h3studio/internal/ints"
 	"github.com/h3studio/h3studio/kernels"
 )
 
@@ -91,7 +92,7 @@ func (r recall) product(a, b kernels.Tensor, transposed bool) kernels.Tensor {
 		rows = r.Dim
 	}
 	y := r.New(rows, r.width, kernels.F32)
-	r.launch("multiply_heads", overCells(ceilDiv(rows, 4), r.width/4).times(b.Rows), y, a, b, [2]uint32{uint32(r.Dim), flag(transposed)})
+	r.launch("multiply_heads", overCells(ints.CeilDiv(rows, 4), r.width/4).times(b.Rows), y, a, b, [2]uint32{uint32(r.Dim), flag(transposed)})
 	return y
 }
 

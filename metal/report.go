@@ -9,11 +9,11 @@ import (
 // A Report is what the self-check found.
 type Report struct {
 	Chip, System, Build string
-	Outcomes            []Outcome
+	Outcomes            []outcome
 }
 
-// An Outcome is how one way did at one task.
-type Outcome struct {
+// An outcome is how one way did at one task.
+type outcome struct {
 	Task task
 	Way  way
 	// Seconds is the time of a large case, if the way passed and the task has one.
@@ -40,7 +40,7 @@ func (r *Report) choice() choice {
 func (r *Report) resume(began choice) (chosen choice, notes []string) {
 	chosen = r.choice()
 	for _, t := range tasks {
-		passed := func(o Outcome) bool { return o.Task == t.task && o.Way == began[t.task] && o.Failure == "" }
+		passed := func(o outcome) bool { return o.Task == t.task && o.Way == began[t.task] && o.Failure == "" }
 		if slices.ContainsFunc(r.Outcomes, passed) {
 			chosen[t.task] = began[t.task]
 		} else if began[t.task] != "" && chosen[t.task] != "" {
@@ -56,7 +56,7 @@ func (r *Report) resume(began choice) (chosen choice, notes []string) {
 	return chosen, notes
 }
 
-func (o Outcome) cause() string {
+func (o outcome) cause() string {
 	first, _, _ := strings.Cut(o.Failure, "\n")
 	return first
 }

@@ -96,11 +96,11 @@ func (r *Report) fill(program string, metal4 bool) error {
 				continue
 			}
 			trial[t.task] = by
-			outcome := Outcome{Task: t.task, Way: by}
-			if err := outcome.observe(program, trial); err != nil {
+			tried := outcome{Task: t.task, Way: by}
+			if err := tried.observe(program, trial); err != nil {
 				return err
 			}
-			r.Outcomes = append(r.Outcomes, outcome)
+			r.Outcomes = append(r.Outcomes, tried)
 		}
 		if t.task != int8Products && r.choice()[t.task] == "" {
 			return fmt.Errorf("metal: the self-check failed (%s); use --device cpu, and please report this", r.failures(t.task))
@@ -111,7 +111,7 @@ func (r *Report) fill(program string, metal4 bool) error {
 
 // observe runs a check in a child process, since Go cannot catch an exception or a failed assertion
 // in Apple's frameworks. An error means that nothing was learnt.
-func (o *Outcome) observe(program string, trial choice) error {
+func (o *outcome) observe(program string, trial choice) error {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	var out, complaints bytes.Buffer

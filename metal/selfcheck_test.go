@@ -140,7 +140,7 @@ func TestAnotherSystemHasItsOwnCheck(t *testing.T) {
 }
 
 func TestALessTrustedWayMustBeClearlyFaster(t *testing.T) {
-	report := Report{Outcomes: []Outcome{
+	report := Report{Outcomes: []outcome{
 		{products, byGraph, 1, ""}, {products, bySimdgroups, 0.95, ""},
 		{attentions, byGraph, 1, ""}, {attentions, bySimdgroups, 0.5, ""},
 		{convolutions, byGraph, 0, "crashed"}, {convolutions, asProducts, 9, ""},

@@ -8,6 +8,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/h3studio/h3studio/internal/backend"
+	"github.com/h3studio/h3studio/internal/ints"
 	"github.com/h3studio/h3studio/kernels"
 )
 
@@ -19,17 +21,11 @@ type extent struct {
 
 func addressOf(data []byte) int { return int(uintptr(unsafe.Pointer(unsafe.SliceData(data)))) }
 
-// partsOf lists a run's bytes in the order of expand_rows's operands. Some may be empty.
-func partsOf(run kernels.Run) [5][]byte {
-	p := cmp.Or(run.Packing, &kernels.Packing{})
-	return [5][]byte{run.Data, p.Scales, p.Biases, bytesOf(p.RowScales), bytesOf(p.ColumnScales)}
-}
-
 // extentsOf joins the parts of w's runs wherever they touch.
 func extentsOf(w *kernels.Weight) (extents []extent) {
 	var parts [][]byte
 	for _, run := range w.Stored() {
-		all := partsOf(run)
+		all := backend.Planes(run)
 		parts = append(parts, slices.DeleteFunc(all[:], func(part []byte) bool { return len(part) == 0 })...)
 	}
 	slices.SortFunc(parts, func(a, b []byte) int { return cmp.Compare(addressOf(a), addressOf(b)) })
@@ -52,7 +48,7 @@ type pages struct{ address, bytes int }
 func pagesAround(data []byte) pages {
 	page := os.Getpagesize()
 	before := addressOf(data) % page
-	return pages{addressOf(data) - before, page * ceilDiv(before+len(data), page)}
+	return pages{addressOf(data) - before, ints.RoundUp(before+len(data), page)}
 }
 
 // show lets the GPU read an extent of w: where it lies if it can, or else from a copy.
@@ -109,10 +105,10 @@ func (d *device) expand(w *kernels.Weight, extents []extent) kernels.Tensor {
 			continue
 		}
 		args := []any{dst}
-		for _, part := range partsOf(run) {
+		for _, part := range backend.Planes(run) {
 			args = append(args, regionOf(part, extents))
 		}
-		d.launch("expand_rows", grid{ceilDiv(dst.Cols, kernels.Span), dst.Rows, overValues(dst).work}, append(args, packingOf(run))...)
+		d.launch("expand_rows", grid{ints.CeilDiv(dst.Cols, kernels.Span), dst.Rows, overValues(dst).work}, append(args, packingOf(run))...)
 	}
 	return whole
 }

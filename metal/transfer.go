@@ -2,14 +2,10 @@ package metal
 
 import (
 	"math"
-	"unsafe"
 
+	"github.com/h3studio/h3studio/internal/backend"
 	"github.com/h3studio/h3studio/kernels"
 )
-
-func bytesOf[T float32 | int32](values []T) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), 4*len(values))
-}
 
 // upload returns a new block with a copy of data.
 func (d *device) upload(data []byte) *block {
@@ -29,7 +25,7 @@ func (d *device) Write(dst kernels.Tensor, values []float32) {
 	if dst.MustFill(len(values)); len(values) == 0 || d.failed() {
 		return
 	}
-	data := bytesOf(values)
+	data := backend.Bytes(values)
 	if dst.Format != kernels.F32 {
 		data = dst.Format.Encode(values)
 	}
@@ -45,7 +41,7 @@ func (d *device) Write(dst kernels.Tensor, values []float32) {
 }
 
 func (d *device) Indices(rows []int32) kernels.Tensor {
-	return denseOn(d.upload(bytesOf(rows)), len(rows), 1, kernels.I32)
+	return denseOn(d.upload(backend.Bytes(rows)), len(rows), 1, kernels.I32)
 }
 
 // isReadable waits for x, and reports whether it has values.

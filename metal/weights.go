@@ -1,8 +1,9 @@
 package metal
 
 import (
+	"github.com/h3studio/h3studio/internal/backend"
+	"github.com/h3studio/h3studio/internal/quant"
 	"github.com/h3studio/h3studio/kernels"
-	"github.com/h3studio/h3studio/kernels/quant"
 )
 
 // A resident is a weight that the GPU can reach, in one of three forms.
@@ -97,8 +98,8 @@ func (d *device) narrow(r *resident, w *kernels.Weight) {
 		_ = d.converted.Store(w, quant.Int8, m) // a failure costs only a later conversion
 	}
 	r.dense = denseOn(d.upload(m.Codes), w.Rows, w.Cols/4, kernels.I32)
-	r.scales = denseOn(d.upload(bytesOf(m.Scales)), 1, w.Rows, kernels.F32)
-	r.signs = denseOn(d.upload(bytesOf(quant.Signs(w.Cols))), 1, w.Cols, kernels.F32)
+	r.scales = denseOn(d.upload(backend.Bytes(m.Scales)), 1, w.Rows, kernels.F32)
+	r.signs = denseOn(d.upload(backend.Bytes(quant.Signs(w.Cols))), 1, w.Cols, kernels.F32)
 }
 
 func (d *device) evict(w *kernels.Weight) {

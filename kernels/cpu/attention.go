@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/h3studio/h3studio/internal/ints"
 	"github.com/h3studio/h3studio/kernels"
 	"github.com/h3studio/h3studio/kernels/cpu/internal/simd"
 )
@@ -63,7 +64,7 @@ func (d *device) attend(groups []group, sees kernels.Pattern, narrow bool) {
 func splitGroups(out, qkv matrix, heads kernels.Heads, segment int) []group {
 	var groups []group
 	width := heads.Query / heads.KeyValue * heads.Dim
-	for n := range ceilDiv(qkv.rows, segment) {
+	for n := range ints.CeilDiv(qkv.rows, segment) {
 		rows := nthBand(n, segment, qkv.rows)
 		for head := range heads.KeyValue {
 			groups = append(groups, group{
@@ -87,7 +88,7 @@ func (d *device) packGroups(groups []group) kernels.Tensor {
 		g := &groups[i]
 		g.packed = newPackedKeys(view(store).row(i), g.keys.rows, g.keys.cols)
 	}
-	blocks := ceilDiv(groups[0].keys.rows, keyBlock)
+	blocks := ints.CeilDiv(groups[0].keys.rows, keyBlock)
 	d.each(len(groups)*blocks, len(groups)*store.Cols*valueWork, func(s *scratch, task int) {
 		g := &groups[task/blocks]
 		if rows := nthBand(task%blocks, keyBlock, g.keys.rows); rows.count > 0 {
@@ -102,7 +103,7 @@ func (d *device) packGroups(groups []group) kernels.Tensor {
 func (d *device) eachQueries(groups []group, height int, run func(s *scratch, g *group, rows, cols band)) {
 	first := &groups[0]
 	dim := first.keys.cols
-	heads, bands := first.queries.cols/dim, ceilDiv(first.keys.rows, height)
+	heads, bands := first.queries.cols/dim, ints.CeilDiv(first.keys.rows, height)
 	d.each(len(groups)*heads*bands, attentionWork(groups), func(s *scratch, task int) {
 		g := &groups[task/bands/heads]
 		if rows := nthBand(bands-1-task%bands, height, g.keys.rows); rows.count > 0 {
@@ -118,8 +119,8 @@ func attentionWork(groups []group) int {
 
 func (d *device) attendDense(groups []group, causal bool) {
 	rows, heads := groups[0].keys.rows, len(groups)*groups[0].queries.cols/groups[0].keys.cols
-	bands := max(ceilDiv(rows, mostQueries), ceilDiv(4*(d.threadsFor(attentionWork(groups))-1), heads))
-	d.eachQueries(groups, roundUp(ceilDiv(rows, bands), simd.StripRows), func(s *scratch, g *group, rows, cols band) {
+	bands := max(ints.CeilDiv(rows, mostQueries), ints.CeilDiv(4*(d.threadsFor(attentionWork(groups))-1), heads))
+	d.eachQueries(groups, ints.RoundUp(ints.CeilDiv(rows, bands), simd.StripRows), func(s *scratch, g *group, rows, cols band) {
 		mix, keys := d.newMixture(s, g.queries.block(rows, cols)), band{0, g.keys.rows}
 		if causal {
 			mix.firstSees, keys.count = rows.first+1, rows.end()

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/h3studio/h3studio/internal/ints"
 	"github.com/h3studio/h3studio/kernels"
 )
 
@@ -25,7 +26,7 @@ func (d *device) groupNormSiLU(dst, x matrix, step kernels.GroupNormSiLU) {
 		panic(fmt.Sprintf("cpu: [%d %d] in frames of %d rows and %d groups", x.rows, x.cols, step.FrameRows, step.Groups))
 	}
 	height := 4 * bandRows(x.cols)
-	frames, perFrame := x.rows/step.FrameRows, ceilDiv(step.FrameRows, height)
+	frames, perFrame := x.rows/step.FrameRows, ints.CeilDiv(step.FrameRows, height)
 	eachPiece := func(run func(s *scratch, piece int, rows band)) {
 		d.each(frames*perFrame, 2*x.rows*x.cols*valueWork, func(s *scratch, piece int) {
 			rows := nthBand(piece%perFrame, height, step.FrameRows)

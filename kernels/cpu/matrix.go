@@ -77,7 +77,3 @@ func (m matrix) lines() iter.Seq[[]float32] {
 		pairs(m, m)(func(line, _ []float32) bool { return yield(line) })
 	}
 }
-
-func ceilDiv(n, divisor int) int { return (n + divisor - 1) / divisor }
-
-func roundUp(n, multiple int) int { return ceilDiv(n, multiple) * multiple }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/h3studio/h3studio/internal/ints"
 )
 
 // A buffer is a tensor's allocation. It has no values once freed, or if the device had failed.
@@ -20,7 +22,7 @@ type pool struct {
 const cacheLine = 16
 
 func (p *pool) allocate(b *buffer, count int) error {
-	size := max(roundUp(count, cacheLine), cacheLine)
+	size := max(ints.RoundUp(count, cacheLine), cacheLine)
 	if i := p.bestFit(size); i >= 0 {
 		b.values = p.idle[i][:count]
 		p.idle = slices.Delete(p.idle, i, i+1)
@@ -143,9 +145,9 @@ type arena[T any] struct {
 
 func (a *arena[T]) take(count int) []T {
 	first := a.used
-	a.used += roundUp(count, cacheLine)
+	a.used += ints.RoundUp(count, cacheLine)
 	if a.used > len(a.store) { // pieces already lent stay valid in the old store
-		a.store = make([]T, roundUp(a.used+a.used/4, 1024))
+		a.store = make([]T, ints.RoundUp(a.used+a.used/4, 1024))
 	}
 	return a.store[first : first+count : first+count]
 }

@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"github.com/h3studio/h3studio/internal/ints"
 	"github.com/h3studio/h3studio/kernels"
 	"github.com/h3studio/h3studio/kernels/cpu/internal/simd"
 )
@@ -32,7 +33,7 @@ func wholeRows(x matrix) windows {
 
 // starts locates rows, and repeats the last to fill its strip.
 func (w windows) starts(s *scratch, rows band) []int {
-	starts := s.ints.take(roundUp(rows.count, simd.StripRows))
+	starts := s.ints.take(ints.RoundUp(rows.count, simd.StripRows))
 	w.locate(starts[:rows.count], rows.first)
 	for i := rows.count; i < len(starts); i++ {
 		starts[i] = starts[i-1]
@@ -48,8 +49,8 @@ type slab struct {
 
 // slabs cuts the windows' columns evenly. This alone sets the order of a product's sums.
 func (w windows) slabs(depth int) []slab {
-	slabs := make([]slab, ceilDiv(depth, mostDepth))
-	size := roundUp(ceilDiv(depth, len(slabs)), cacheLine)
+	slabs := make([]slab, ints.CeilDiv(depth, mostDepth))
+	size := ints.RoundUp(ints.CeilDiv(depth, len(slabs)), cacheLine)
 	span, rest := w.spans[0], w.spans[1:]
 	for i := range slabs {
 		slabs[i].band = nthBand(i, size, depth)
@@ -101,8 +102,8 @@ func (d *device) run(p *product) {
 	}
 	work := (rows + valueWork) * max(cols*p.parts, simd.PanelWidth) * p.right.cols
 	height, width := p.blockSize(d.threadsFor(work))
-	across, slabs := ceilDiv(cols, width), p.left.slabs(p.right.cols)
-	d.each(ceilDiv(rows, height)*across, work, func(s *scratch, task int) {
+	across, slabs := ints.CeilDiv(cols, width), p.left.slabs(p.right.cols)
+	d.each(ints.CeilDiv(rows, height)*across, work, func(s *scratch, task int) {
 		rows, cols := nthBand(task/across, height, rows), nthBand(task%across, width, cols)
 		p.finish(d.block(s, p, slabs, rows, cols), rows, cols)
 	})
@@ -113,10 +114,10 @@ func (d *device) run(p *product) {
 func (p *product) blockSize(threads int) (height, width int) {
 	const fewestRows, fewestCols = 8 * simd.StripRows, 4 * simd.PanelWidth
 	rows, cols, wanted := p.result.Rows, p.result.Cols, 4*(threads-1)
-	down := ceilDiv(rows, mostRows)
-	across := max(ceilDiv(cols*p.parts, mostCols), min(ceilDiv(wanted, down), cols*p.parts/fewestCols))
-	down = max(down, min(ceilDiv(wanted, across), rows/fewestRows))
-	return roundUp(ceilDiv(rows, down), simd.StripRows), roundUp(ceilDiv(cols, across), p.together)
+	down := ints.CeilDiv(rows, mostRows)
+	across := max(ints.CeilDiv(cols*p.parts, mostCols), min(ints.CeilDiv(wanted, down), cols*p.parts/fewestCols))
+	down = max(down, min(ints.CeilDiv(wanted, across), rows/fewestRows))
+	return ints.RoundUp(ints.CeilDiv(rows, down), simd.StripRows), ints.RoundUp(ints.CeilDiv(cols, across), p.together)
 }
 
 // block computes what the given rows and columns of the result are made from.
@@ -125,7 +126,7 @@ func (d *device) block(s *scratch, p *product, slabs []slab, rows, cols band) ma
 	for j := range sources {
 		sources[j] = j/cols.count*p.result.Cols + cols.first + j%cols.count
 	}
-	stride, starts := roundUp(len(sources), simd.PanelWidth), p.left.starts(s, rows)
+	stride, starts := ints.RoundUp(len(sources), simd.PanelWidth), p.left.starts(s, rows)
 	job := simd.Product{
 		Left: p.left.data, Rows: starts, Cols: len(sources),
 		Out: s.floats.take(len(starts) * stride), OutStride: stride, Base: s.zeros(stride),
@@ -135,7 +136,7 @@ func (d *device) block(s *scratch, p *product, slabs []slab, rows, cols band) ma
 			job.Base[j] = p.bias[source]
 		}
 	}
-	deepest := roundUp(slabs[0].count, simd.DepthStep)
+	deepest := ints.RoundUp(slabs[0].count, simd.DepthStep)
 	stage, panels := s.floats.take(simd.PanelWidth*deepest), s.floats.take(stride*deepest)
 	for _, slab := range slabs {
 		job.Panels, job.Spans = panels, slab.spans
@@ -151,7 +152,7 @@ func (d *device) block(s *scratch, p *product, slabs []slab, rows, cols band) ma
 // pack fills panels with rows of the given depth, transposed, and returns the panels' stride.
 // stage has room for one panel.
 func (d *device) pack(panels, stage []float32, rows, depth int, read func(dst []float32, row int)) int {
-	padded := roundUp(depth, simd.DepthStep)
+	padded := ints.RoundUp(depth, simd.DepthStep)
 	size := simd.PanelWidth * padded
 	for first := 0; first < rows; first += simd.PanelWidth {
 		count := min(simd.PanelWidth, rows-first)

@@ -3,6 +3,7 @@ package cpu
 import (
 	"math"
 
+	"github.com/h3studio/h3studio/internal/ints"
 	"github.com/h3studio/h3studio/kernels"
 	"github.com/h3studio/h3studio/kernels/cpu/internal/simd"
 )
@@ -169,7 +170,7 @@ func (d *device) invert(m matrix) {
 
 // times returns left·right, on one thread.
 func (d *device) times(s *scratch, left, right matrix) matrix {
-	starts, stride := wholeRows(left).starts(s, band{0, left.rows}), roundUp(right.cols, simd.PanelWidth)
+	starts, stride := wholeRows(left).starts(s, band{0, left.rows}), ints.RoundUp(right.cols, simd.PanelWidth)
 	job := simd.Product{
 		Left: left.data, Rows: starts, Spans: []simd.Span{{To: left.cols}},
 		Panels: s.zeros(right.rows * stride), PanelStride: right.rows * simd.PanelWidth, Cols: right.cols,

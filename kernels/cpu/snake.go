@@ -1,6 +1,9 @@
 package cpu
 
-import "github.com/h3studio/h3studio/kernels"
+import (
+	"github.com/h3studio/h3studio/internal/ints"
+	"github.com/h3studio/h3studio/kernels"
+)
 
 func (d *device) snake(dst, x matrix, step kernels.Snake) {
 	frequency := d.shared.repeat(d.vector(step.Frequency, x.cols), bandRows(x.cols))
@@ -24,8 +27,8 @@ func (d *device) smoothSnake(dst, x matrix, step kernels.SmoothSnake) {
 	frequency, gain := d.vector(step.Snake.Frequency, x.cols), d.vector(step.Snake.Gain, x.cols)
 	up, down := d.vector(step.Up, smoothTaps), d.vector(step.Down, smoothTaps)
 	width := min(x.cols, 2*cacheLine)
-	height, across := bandRows(2*width), ceilDiv(x.cols, width)
-	d.each(ceilDiv(x.rows, height)*across, 4*x.rows*x.cols*valueWork, func(s *scratch, task int) {
+	height, across := bandRows(2*width), ints.CeilDiv(x.cols, width)
+	d.each(ints.CeilDiv(x.rows, height)*across, 4*x.rows*x.cols*valueWork, func(s *scratch, task int) {
 		rows, cols := nthBand(task/across, height, x.rows), nthBand(task%across, width, x.cols)
 		signal := clampedRows(s, x.columns(cols), band{rows.first - 2*smoothReach, rows.count + 4*smoothReach})
 

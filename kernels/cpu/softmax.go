@@ -3,6 +3,7 @@ package cpu
 import (
 	"math"
 
+	"github.com/h3studio/h3studio/internal/ints"
 	"github.com/h3studio/h3studio/kernels/cpu/internal/simd"
 )
 
@@ -17,11 +18,11 @@ type packedKeys struct {
 
 // packedSize is the room that packedKeys need.
 func packedSize(rows, dim int) int {
-	return roundUp(rows, simd.PanelWidth) * (roundUp(dim, simd.DepthStep) + roundUp(dim, simd.PanelWidth))
+	return ints.RoundUp(rows, simd.PanelWidth) * (ints.RoundUp(dim, simd.DepthStep) + ints.RoundUp(dim, simd.PanelWidth))
 }
 
 func newPackedKeys(room []float32, rows, dim int) packedKeys {
-	rows, depth := roundUp(rows, simd.PanelWidth), roundUp(dim, simd.DepthStep)
+	rows, depth := ints.RoundUp(rows, simd.PanelWidth), ints.RoundUp(dim, simd.DepthStep)
 	return packedKeys{room[:rows*depth], room[rows*depth:], depth * simd.PanelWidth, rows * simd.PanelWidth}
 }
 
@@ -62,7 +63,7 @@ func (d *device) newMixture(s *scratch, queries matrix) *mixture {
 	m := &mixture{
 		simd: d.simd, queries: s.matrix(rows, dim), firstSees: math.MaxInt32,
 		shifts: s.repeat([]float32{-math.MaxFloat32}, rows), totals: s.zeros(rows),
-		sums:   s.matrix(roundUp(rows, simd.StripRows), roundUp(dim, simd.PanelWidth)),
+		sums:   s.matrix(ints.RoundUp(rows, simd.StripRows), ints.RoundUp(dim, simd.PanelWidth)),
 		scores: s.matrix(simd.StripRows, keyBlock),
 	}
 	clear(m.sums.data)

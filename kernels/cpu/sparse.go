@@ -4,6 +4,7 @@ import (
 	"math"
 	"sync/atomic"
 
+	"github.com/h3studio/h3studio/internal/ints"
 	"github.com/h3studio/h3studio/kernels"
 )
 
@@ -15,7 +16,7 @@ type pooledKeys struct {
 
 func (d *device) attendSparse(groups []group, pattern kernels.Sparse) {
 	rows, dim := groups[0].keys.rows, groups[0].keys.cols
-	tiles := ceilDiv(rows, kernels.SparseTile)
+	tiles := ints.CeilDiv(rows, kernels.SparseTile)
 	store := d.New(len(groups), packedSize(tiles, dim)+tiles*dim, kernels.F32)
 	defer d.Free(store)
 	d.each(len(groups), 2*len(groups)*rows*dim*valueWork, func(s *scratch, i int) {

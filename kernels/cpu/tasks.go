@@ -4,6 +4,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/h3studio/h3studio/internal/ints"
 )
 
 // Work is counted in multiply-adds of a product, or their like in time.
@@ -104,7 +106,7 @@ func (d *device) eachBand(m matrix, run func(s *scratch, rows band)) {
 		return
 	}
 	size := bandRows(m.cols)
-	d.each(ceilDiv(m.rows, size), m.rows*m.cols*valueWork, func(s *scratch, task int) {
+	d.each(ints.CeilDiv(m.rows, size), m.rows*m.cols*valueWork, func(s *scratch, task int) {
 		run(s, nthBand(task, size, m.rows))
 	})
 }

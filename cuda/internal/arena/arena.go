@@ -7,6 +7,8 @@ package arena
 import (
 	"errors"
 	"slices"
+
+	"github.com/h3studio/h3studio/internal/ints"
 )
 
 // ErrFull reports that an allocation does not fit.
@@ -16,7 +18,7 @@ var ErrFull = errors.New("out of memory")
 const Alignment = 256
 
 // Rounded is the bytes that an allocation really takes.
-func Rounded(bytes int) int { return max(1, (bytes+Alignment-1)/Alignment) * Alignment }
+func Rounded(bytes int) int { return ints.RoundUp(max(bytes, 1), Alignment) }
 
 // Pages puts memory behind addresses and takes it away.
 type Pages interface {

@@ -1,9 +1,11 @@
+// Package nn holds what the networks share.
 package nn
 
 import (
 	"context"
 
 	"github.com/h3studio/h3studio/engine/internal/weights"
+	"github.com/h3studio/h3studio/internal/backend"
 	"github.com/h3studio/h3studio/kernels"
 )
 
@@ -44,8 +46,5 @@ func (r Runner) Share(index, count int) Runner {
 
 // Bytes is the memory in count values of format, on this device.
 func (r Runner) Bytes(count int, format kernels.Format) int64 {
-	if r.Info().Precision == kernels.Full {
-		format = kernels.F32
-	}
-	return int64(count) * int64(format.Size())
+	return int64(count) * int64(backend.Held(r.Info().Precision, format).Size())
 }

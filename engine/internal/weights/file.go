@@ -5,10 +5,8 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 
-	"github.com/edsrzf/mmap-go"
+	"github.com/h3studio/h3studio/internal/mapped"
 )
 
 // A Tensor is an array as a file holds it.
@@ -23,60 +21,47 @@ type Tensor struct {
 
 // A file is one mapped checkpoint file.
 type file struct {
-	data  []byte
-	unmap func() error
+	mapped.File
 	// body is where the header ends.
 	body    int
 	tensors map[string]Tensor
 	// metadata is the header's free text.
 	metadata map[string]string
-	// identity comes from the header and samples of the data; modified from the file system.
-	identity, modified string
+	// identity comes from the header and samples of the data.
+	identity string
 }
 
 func openFile(folder Folder, name string) (*file, error) {
 	f, err := mapFile(folder, name)
 	if err != nil {
-		return nil, unreadable(folder.Name(name), err)
-	}
-	if err := f.parse(folder.Name(name)); err != nil {
-		_ = f.unmap() // the damage is what matters
 		return nil, err
 	}
-	f.identity = sample(f.data[8:f.body], f.data[f.body:])
+	if err := f.parse(folder.Name(name)); err != nil {
+		_ = f.Close() // the damage is what matters
+		return nil, err
+	}
+	f.identity = sample(f.Data[8:f.body], f.Data[f.body:])
 	return f, nil
 }
 
+// mapFile returns a file whose header is not yet read.
 func mapFile(folder Folder, name string) (*file, error) {
-	opened, err := folder.Open(name)
+	content, err := mapped.Open(folder.FS, name)
 	if err != nil {
-		return nil, err
+		return nil, unreadable(folder.Name(name), err)
 	}
-	defer func() { _ = opened.Close() }()
-	info, err := opened.Stat()
-	if err != nil {
-		return nil, err
-	}
-	f := &file{modified: info.ModTime().UTC().String(), unmap: func() error { return nil }}
-	if onDisk, ok := opened.(*os.File); ok && info.Size() > 0 {
-		mapped, err := mmap.Map(onDisk, mmap.RDONLY, 0)
-		f.data, f.unmap = mapped, mapped.Unmap
-		return f, err
-	}
-	f.data = make([]byte, info.Size())
-	_, err = io.ReadFull(opened, f.data)
-	return f, err
+	return &file{File: content}, nil
 }
 
 // parse reads the header. A file that is cut short after it still gets its tensors' names and shapes.
 func (f *file) parse(path string) (err error) {
 	f.tensors, f.metadata = map[string]Tensor{}, map[string]string{}
 	switch {
-	case bytes.HasPrefix(f.data, []byte("PK\x03\x04")):
+	case bytes.HasPrefix(f.Data, []byte("PK\x03\x04")):
 		return fmt.Errorf("%s is a PyTorch archive (.pt, .pth or .ckpt), which is not read: %s", path, useInstead)
-	case bytes.HasPrefix(f.data, []byte("version https://git-lfs")):
+	case bytes.HasPrefix(f.Data, []byte("version https://git-lfs")):
 		err = errors.New("is a Git LFS pointer, not the weights")
-	case bytes.HasPrefix(f.data, []byte("GGUF")):
+	case bytes.HasPrefix(f.Data, []byte("GGUF")):
 		err = f.parseGGUF(path)
 	default:
 		err = f.parseSafetensors(path)
@@ -96,7 +81,7 @@ type extent struct {
 
 // place gives tensors their data, and reports the first that lacks any.
 func (f *file) place(extents []extent) error {
-	body := f.data[f.body:]
+	body := f.Data[f.body:]
 	var cut *extent
 	for _, e := range extents {
 		switch {
@@ -110,13 +95,13 @@ func (f *file) place(extents []extent) error {
 		f.tensors[e.name] = e.Tensor
 	}
 	if cut != nil {
-		return fmt.Errorf("is cut short at %d bytes, within tensor %s", len(f.data), cut.name)
+		return fmt.Errorf("is cut short at %d bytes, within tensor %s", len(f.Data), cut.name)
 	}
 	return nil
 }
 
 func (f *file) cutInHeader() error {
-	return fmt.Errorf("is cut short within its header, at %d bytes", len(f.data))
+	return fmt.Errorf("is cut short within its header, at %d bytes", len(f.Data))
 }
 
 var errDamagedHeader = errors.New("has a damaged header")

@@ -24,7 +24,7 @@ var ggufBlocks = map[string]kernels.Code{
 }
 
 func (f *file) parseGGUF(path string) error {
-	r := &ggufReader{rest: f.data[4:]}
+	r := &ggufReader{rest: f.Data[4:]}
 	version, tensors, entries := r.number(4), r.number(8), r.number(8)
 	if !r.short && version != 2 && version != 3 {
 		return errors.New("is not little-endian GGUF of version 2 or 3")
@@ -49,7 +49,7 @@ func (f *file) parseGGUF(path string) error {
 	case r.damaged || alignment < 1 || alignment > largestHeader:
 		return errDamagedHeader
 	}
-	f.body = min((len(f.data)-len(r.rest)+alignment-1)/alignment*alignment, len(f.data))
+	f.body = min((len(f.Data)-len(r.rest)+alignment-1)/alignment*alignment, len(f.Data))
 	return f.place(extents)
 }
 

@@ -16,17 +16,17 @@ const largestHeader = 100 << 20
 
 func (f *file) parseSafetensors(path string) error {
 	switch {
-	case len(f.data) > 8 && (f.data[8] != '{' || binary.LittleEndian.Uint64(f.data) > largestHeader):
+	case len(f.Data) > 8 && (f.Data[8] != '{' || binary.LittleEndian.Uint64(f.Data) > largestHeader):
 		return errors.New("is not a safetensors file, nor a GGUF one")
-	case len(f.data) <= 8 || binary.LittleEndian.Uint64(f.data) > uint64(len(f.data)-8):
+	case len(f.Data) <= 8 || binary.LittleEndian.Uint64(f.Data) > uint64(len(f.Data)-8):
 		return f.cutInHeader()
 	}
-	f.body = 8 + int(binary.LittleEndian.Uint64(f.data))
+	f.body = 8 + int(binary.LittleEndian.Uint64(f.Data))
 	var entries map[string]headerEntry
 	var free struct {
 		Metadata map[string]string `json:"__metadata__"`
 	}
-	if header := f.data[8:f.body]; json.Unmarshal(header, &entries) != nil || json.Unmarshal(header, &free) != nil {
+	if header := f.Data[8:f.body]; json.Unmarshal(header, &entries) != nil || json.Unmarshal(header, &free) != nil {
 		return errDamagedHeader
 	}
 	delete(entries, "__metadata__")

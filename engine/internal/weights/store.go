@@ -136,7 +136,7 @@ func (s *Store) Metadata(key string) string { return s.files[0].metadata[key] }
 // Size counts what is mapped.
 func (s *Store) Size() (files, tensors int, bytes int64) {
 	for _, f := range s.files {
-		bytes += int64(len(f.data))
+		bytes += int64(len(f.Data))
 	}
 	return len(s.files), len(s.tensors), bytes
 }
@@ -146,7 +146,7 @@ func (s *Store) Identity() string { return s.digest(func(f *file) string { retur
 
 // Stamp implements Source.
 func (s *Store) Stamp() string {
-	return s.digest(func(f *file) string { return f.identity + f.modified })
+	return s.digest(func(f *file) string { return f.identity + f.Modified.UTC().String() })
 }
 
 func (s *Store) digest(of func(*file) string) string {
@@ -162,7 +162,10 @@ func (s *Store) digest(of func(*file) string) string {
 func (s *Store) Close() error {
 	var err error
 	for _, f := range s.files {
-		err = errors.Join(err, f.unmap())
+		err = errors.Join(err, f.Close())
 	}
 	return err
 }
+
+// Names lists the store's tensors, sorted.
+func (s *Store) Names() []string { return slices.Sorted(maps.Keys(s.tensors)) }

@@ -4,8 +4,7 @@ import (
 	"runtime"
 	"sync"
 
-	"github.com/edsrzf/mmap-go"
-
+	"github.com/h3studio/h3studio/internal/mapped"
 	"github.com/h3studio/h3studio/kernels"
 )
 
@@ -14,15 +13,13 @@ type Matrix struct {
 	Codes  []byte    // row-major
 	Scales []float32 // one for each row
 
-	mapping mmap.MMap
+	file mapped.File
 }
 
 // Release unmaps a matrix that came from a Cache, after which its codes must not be read.
 // It does nothing to any other matrix.
 func (m Matrix) Release() {
-	if m.mapping != nil {
-		_ = m.mapping.Unmap() // fails only for what is not mapped
-	}
+	_ = m.file.Close() // fails only for what is not mapped
 }
 
 // Convert rotates w in float64 and quantises its rows, on all cores. w.Cols is a multiple of Group.

@@ -2,41 +2,6 @@ package metal
 
 import "github.com/h3studio/h3studio/kernels"
 
-func (d *device) convert(dst, x kernels.Tensor) { d.launch("copy_values", overValues(dst), dst, x) }
-
-func (d *device) Sum(dst kernels.Tensor, terms ...kernels.Term) {
-	var all [3]kernels.Term
-	for i, term := range terms {
-		term.MustBe(dst.Rows, dst.Cols)
-		all[i] = term
-	}
-	d.launch("sum_terms", overValues(dst), dst, all[0].Tensor, all[1].Tensor, all[2].Tensor, [3]float32{all[0].Scale, all[1].Scale, all[2].Scale})
-}
-
-func (d *device) Gather(dst, x, rows kernels.Tensor) {
-	dst.MustBe(rows.Rows, x.Cols)
-	d.launch("gather_rows", overValues(dst), dst, x, rows)
-}
-
-func (d *device) Magnitude(dst, x kernels.Tensor) {
-	dst.MustBe(x.Rows, 1)
-	d.launch("mean_magnitude", overRows(x), dst, x)
-}
-
-func (d *device) Mean(dst, x kernels.Tensor) {
-	x.MustBe(x.Rows/dst.Rows*dst.Rows, dst.Cols)
-	d.meanOfRuns(dst, x, x.Rows/dst.Rows)
-}
-
-func (d *device) meanOfRuns(dst, x kernels.Tensor, run int) {
-	d.launch("mean_of_runs", overValues(dst).times(run), dst, x, uint32(run))
-}
-
-func (d *device) Gate(x, logits kernels.Tensor) {
-	x.MustBe(logits.Rows, x.Cols/logits.Cols*logits.Cols)
-	d.launch("gate_by_logits", overValues(x), x, logits)
-}
-
 // norm is Norm in norm.metal.
 type norm struct {
 	Eps     float32
@@ -70,13 +35,6 @@ func (d *device) Apply(dst, x kernels.Tensor, step kernels.Prologue) {
 		d.launch("smooth_snake", overValues(x).times(taps), dst, x,
 			across(step.Snake.Frequency), across(step.Snake.Gain), d.vector(step.Up, taps), d.vector(step.Down, taps))
 	}
-}
-
-// applied returns step(x) in a new tensor.
-func (d *device) applied(x kernels.Tensor, step kernels.Prologue, format kernels.Format) kernels.Tensor {
-	t := d.New(x.Rows, x.Cols, format)
-	d.Apply(t, x, step)
-	return t
 }
 
 // takesRowsApart reports whether each row of a step's result depends on that row alone.

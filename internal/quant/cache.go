@@ -10,8 +10,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/edsrzf/mmap-go"
-
+	"github.com/h3studio/h3studio/internal/mapped"
 	"github.com/h3studio/h3studio/kernels"
 )
 
@@ -46,29 +45,20 @@ func (c Cache) Load(w *kernels.Weight, code Code) (Matrix, bool) {
 		return Matrix{}, false
 	}
 	path := c.path(w, code)
-	mapping, err := mapFile(path)
+	file, err := mapped.Open(os.DirFS(filepath.Dir(path)), filepath.Base(path))
 	if err != nil {
 		return Matrix{}, false
 	}
-	m, count := Matrix{mapping: mapping}, w.Rows*w.Cols
+	m, entry, count := Matrix{file: file}, file.Data, w.Rows*w.Cols
 	sumAt := count + 4*w.Rows
-	if len(mapping) != entrySize(w) || binary.LittleEndian.Uint32(mapping[sumAt:]) != checksum(path, mapping[:count], mapping[count:sumAt]) {
+	if len(entry) != entrySize(w) || binary.LittleEndian.Uint32(entry[sumAt:]) != checksum(path, entry[:count], entry[count:sumAt]) {
 		m.Release()
 		return Matrix{}, false
 	}
-	m.Codes, m.Scales = mapping[:count:count], make([]float32, w.Rows)
-	kernels.F32.Decode(m.Scales, mapping[count:])
+	m.Codes, m.Scales = entry[:count:count], make([]float32, w.Rows)
+	kernels.F32.Decode(m.Scales, entry[count:])
 	_ = os.Chtimes(path, time.Time{}, time.Now()) // marks it as in use; a read-only cache still serves
 	return m, true
-}
-
-func mapFile(path string) (mmap.MMap, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	return mmap.Map(file, mmap.RDONLY, 0)
 }
 
 // Store saves m as w's entry, whole or not at all. An error costs only a later conversion.

@@ -1,0 +1,37 @@
+package metal
+
+import (
+	"github.com/h3studio/h3studio/internal/backend"
+	"github.com/h3studio/h3studio/kernels"
+)
+
+func (d *device) convert(dst, x kernels.Tensor) { d.launch("copy_values", overValues(dst), dst, x) }
+
+func (d *device) Sum(dst kernels.Tensor, terms ...kernels.Term) {
+	all := backend.Terms(dst, terms)
+	d.launch("sum_terms", overValues(dst), dst, all[0].Tensor, all[1].Tensor, all[2].Tensor, [3]float32{all[0].Scale, all[1].Scale, all[2].Scale})
+}
+
+func (d *device) Gather(dst, x, rows kernels.Tensor) {
+	dst.MustBe(rows.Rows, x.Cols)
+	d.launch("gather_rows", overValues(dst), dst, x, rows)
+}
+
+func (d *device) Magnitude(dst, x kernels.Tensor) {
+	dst.MustBe(x.Rows, 1)
+	d.launch("mean_magnitude", overRows(x), dst, x)
+}
+
+func (d *device) Mean(dst, x kernels.Tensor) {
+	x.MustBe(x.Rows/dst.Rows*dst.Rows, dst.Cols)
+	d.meanOfRuns(dst, x, x.Rows/dst.Rows)
+}
+
+func (d *device) meanOfRuns(dst, x kernels.Tensor, run int) {
+	d.launch("mean_of_runs", overValues(dst).times(run), dst, x, uint32(run))
+}
+
+func (d *device) Gate(x, logits kernels.Tensor) {
+	x.MustBe(logits.Rows, x.Cols/logits.Cols*logits.Cols)
+	d.launch("gate_by_logits", overValues(x), x, logits)
+}
