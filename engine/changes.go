@@ -90,3 +90,16 @@ func (r Recipe) step(shifts sampler.Shifts, done int) denoise.Step {
 	}
 	return denoise.Step{Index: done, Schedule: schedule, Speed: r.SpeedAt(done), VDN: r.VDN != ""}
 }
+
+// from returns r as the window that begins after so many steps sees it: with the settings then in
+// force, and the changes that fall within it, counted from its start.
+func (r Recipe) from(start int) Recipe {
+	window := r
+	window.Speed, window.Changes = r.SpeedAt(start), nil
+	for _, change := range r.Changes {
+		if change.After -= start; change.After > 0 && change.After < window.finalSteps() {
+			window.Changes = append(window.Changes, change)
+		}
+	}
+	return window
+}

@@ -10,8 +10,10 @@ import (
 const (
 	// FPS is the frames in a second of any clip.
 	FPS = latent.FPS
-	// MaxFrames is the longest clip, which every limit of "15 s" means.
+	// MaxFrames is the longest window, which every limit of "15 s" means.
 	MaxFrames = 362
+	// MaxPins is the most pins in a recipe.
+	MaxPins = 12
 
 	minFrames = latent.ChunkFrames + latent.TailFrames
 	// Sides are multiples of one DiT row's.

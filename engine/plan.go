@@ -24,7 +24,9 @@ type Plan struct {
 	// Recipe has its defaults filled in and its length rounded.
 	Recipe  Recipe  `json:"recipe"`
 	Seconds float64 `json:"seconds"`
-	// Rows is the length of the DiT's sequence.
+	// Windows has at least one entry.
+	Windows []Window `json:"windows"`
+	// Rows is the length of the DiT's sequence, in the window where it is longest.
 	Rows  int `json:"rows"`
 	Steps int `json:"steps"`
 	// Passes and Blocks are upper bounds under the block cache, whose hits depend on the clip.
@@ -150,7 +152,7 @@ func (m *Model) measure(p *Plan) error {
 		return err
 	}
 	r, c := p.Recipe, p.partition.config
-	p.Rows, p.Steps = p.layout.Length(), r.finalSteps()
+	p.Rows, p.Steps, p.Windows = p.layout.Length(), r.finalSteps(), r.Windows()
 	var forecast denoise.Forecast
 	for step := r.step(p.shifts, 0); step.Index < p.Steps; step.Index++ {
 		if r.changesAfter(step.Index) {

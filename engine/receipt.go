@@ -23,6 +23,8 @@ type Progress struct {
 	Total int   `json:"total"`
 	// Part is the share of the next unit that is done, where that is known.
 	Part float64 `json:"part,omitempty"`
+	// Window is the one that is being made, from 1, if there are several.
+	Window int `json:"window,omitempty"`
 }
 
 // A Receipt says what really happened in a run, over all the sittings that its saved state has seen.

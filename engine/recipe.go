@@ -18,7 +18,7 @@ type Recipe struct {
 	Prompt  string `json:"prompt"`
 	Width   int    `json:"width,omitempty"`
 	Height  int    `json:"height,omitempty"`
-	// Frames is rounded up to 17n + 5.
+	// Frames is rounded up to 17n + 5. With Extend it counts the new frames, and is not rounded.
 	Frames int    `json:"frames,omitempty"`
 	Seed   uint64 `json:"seed"`
 
@@ -28,6 +28,18 @@ type Recipe struct {
 	LastFrame  string `json:"last_frame,omitempty"`
 	FirstFit   Fit    `json:"first_fit,omitzero"`
 	LastFit    Fit    `json:"last_fit,omitzero"`
+	// Pins are pictures for any frames between.
+	Pins []Pin `json:"pins,omitempty"`
+
+	// Window, unless zero, makes the clip in windows of so many frames. Each is given the last Overlap
+	// frames that came before it, and reads its entry of WindowPrompts, or Prompt if it has none.
+	Window        int      `json:"window,omitempty"`
+	Overlap       int      `json:"overlap,omitempty"`
+	WindowPrompts []string `json:"window_prompts,omitempty"`
+	// Extend is a clip to continue.
+	Extend Extension `json:"extend,omitzero"`
+	// Soundtrack is a file whose sound replaces the clip's. The model does not hear it.
+	Soundtrack string `json:"soundtrack,omitempty"`
 
 	References []Reference `json:"references,omitempty"`
 	// ReferenceImageSize is "match" (or empty) to shrink pictures to the canvas's area, or "max" to
@@ -69,6 +81,25 @@ const (
 	Pad     FitMode = "pad"
 )
 
+// A Pin is a picture for one of a recipe's Frames, counted from 0. Unless told otherwise it is cropped.
+type Pin struct {
+	Frame int    `json:"frame"`
+	Path  string `json:"path"`
+	Fit   Fit    `json:"fit,omitzero"`
+}
+
+// An Extension names the source of a clip that continues another.
+type Extension struct {
+	// Path is a video, a folder of numbered pictures, or the master of a take.
+	Path string `json:"path,omitempty"`
+	// Take is a finished take, from which a session fills in an empty Path.
+	Take string `json:"take,omitempty"`
+	// Frames of the source are continued. Planning makes zero all of them.
+	Frames int `json:"frames,omitempty"`
+	// NewOnly leaves the source out of the clip.
+	NewOnly bool `json:"new_only,omitempty"`
+}
+
 // A Reference is a picture, video or sound for the clip to draw on.
 type Reference struct {
 	Type media.Kind `json:"type"`
@@ -104,7 +135,11 @@ func (r Recipe) SpeedAt(done int) presets.Speed {
 // LoRAs are weights, not inputs.
 func (r Recipe) WithPaths(rename func(path string) string) Recipe {
 	r.References, r.Changes, r.LoRAs = slices.Clone(r.References), slices.Clone(r.Changes), slices.Clone(r.LoRAs)
-	paths := []*string{&r.FirstFrame, &r.LastFrame}
+	r.Pins, r.WindowPrompts = slices.Clone(r.Pins), slices.Clone(r.WindowPrompts)
+	paths := []*string{&r.FirstFrame, &r.LastFrame, &r.Extend.Path, &r.Soundtrack}
+	for i := range r.Pins {
+		paths = append(paths, &r.Pins[i].Path)
+	}
 	for i := range r.References {
 		paths = append(paths, &r.References[i].Path, &r.References[i].Audio)
 	}

@@ -13,6 +13,12 @@ type (
 	Recipe = engine.Recipe
 	// A Reference is a picture, video or sound for the clip to draw on.
 	Reference = engine.Reference
+	// A Pin is a picture for one frame.
+	Pin = engine.Pin
+	// An Extension names the source of a clip that continues another.
+	Extension = engine.Extension
+	// A Window is a stretch of a clip that is denoised in one piece.
+	Window = engine.Window
 	// A LoRA is an adapter of the DiT, with its strength.
 	LoRA = engine.LoRA
 	// A Fit says how a keyframe of another shape fills the canvas.
@@ -56,10 +62,11 @@ const (
 	DecodingVideo  = engine.DecodingVideo
 )
 
-// Every clip's frame rate, and the most frames that it can have.
+// Every clip's frame rate, the most frames in one window, and the most pins.
 const (
 	FPS       = engine.FPS
 	MaxFrames = engine.MaxFrames
+	MaxPins   = engine.MaxPins
 )
 
 // FramesFor returns the frames of a clip that is asked to last that long.

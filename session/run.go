@@ -141,8 +141,8 @@ func (l *Local) decodeAgain(ctx context.Context, r *record, o Outputs) error {
 	if !frames && o.Preview == "" {
 		return nil
 	}
-	if !r.folder.Has(stateFile) {
-		return fmt.Errorf("take %s has lost its %s: make it again with --recipe %s", r.ID, stateFile, r.folder.Path(clipFile))
+	if err := r.checkState(); err != nil {
+		return err
 	}
 	report := func(progress Progress) {
 		if take := r.view(); o.Progress != nil {
@@ -167,6 +167,14 @@ func (l *Local) decodeAgain(ctx context.Context, r *record, o Outputs) error {
 		}
 		return nil
 	})
+}
+
+// checkState refuses a finished take that can no longer be decoded.
+func (r *record) checkState() error {
+	if !r.folder.Has(stateFile) {
+		return fmt.Errorf("take %s has lost its %s: make it again with --recipe %s", r.ID, stateFile, r.folder.Path(clipFile))
+	}
+	return nil
 }
 
 func (o Outputs) copyFrom(folder shelf.Folder) error {

@@ -73,6 +73,9 @@ type Viewer interface {
 	// Frame returns one frame at full size from the real decoder. For an unfinished take that is the
 	// predicted clean frame, which waits for the engine's current step.
 	Frame(ctx context.Context, id string, index int) (*Picture, error)
+	// EachFrame hands over a finished take's frames in order, as they were before compression. It
+	// decodes them again, on the engine's goroutine, so each must not call the session.
+	EachFrame(ctx context.Context, id string, each func(*Picture) error) error
 	// SoundFile returns the path of a WAV file of the take's sound, predicted if it is unfinished.
 	SoundFile(ctx context.Context, id string) (string, error)
 	// ClipFile returns the path of a file for a player: the finished clip, or else the preview.

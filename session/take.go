@@ -86,6 +86,9 @@ type Receipt struct {
 	// SHA256 is that of the finished frames and sound before compression, and ClipSHA256 of the file.
 	SHA256     string `json:"sha256,omitempty"`
 	ClipSHA256 string `json:"clip_sha256,omitempty"`
+	// Drift has, for each of several windows, how far its mean colour is from the first one's: the
+	// largest difference in red, green or blue, in levels of 255.
+	Drift []float64 `json:"drift,omitempty"`
 	// Moves are the times that the take went to a worker, came back, or changed its kind of device.
 	// Device is the one that it began on.
 	Moves []Move `json:"moves,omitempty"`
@@ -129,4 +132,6 @@ type Reel struct {
 	// Final frames come from the real decoder. Others are a preview after Step steps.
 	Final bool `json:"final"`
 	Step  int  `json:"step"`
+	// First is the frame of the clip that the pictures start at. A preview shows only the current window.
+	First int `json:"first,omitempty"`
 }

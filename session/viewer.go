@@ -23,6 +23,15 @@ func (l *Local) begun(id string) (record, error) {
 	return r, err
 }
 
+// finished returns a take that is done, or refuses the action.
+func (l *Local) finished(id, action string) (record, error) {
+	r, err := l.lookUp(id)
+	if err == nil && r.Status != Done {
+		err = r.refuse(action)
+	}
+	return r, err
+}
+
 // predict lends use the run of an unfinished take.
 func (l *Local) predict(ctx context.Context, r record, use func(context.Context, *engine.Run) error) error {
 	return l.withRun(ctx, r, unreported, func(ctx context.Context, run *engine.Run) error {
@@ -127,6 +136,18 @@ func (l *Local) Frame(ctx context.Context, id string, index int) (frame *Picture
 	return frame, err
 }
 
+// EachFrame implements Session.
+func (l *Local) EachFrame(ctx context.Context, id string, each func(*Picture) error) error {
+	r, err := l.finished(id, "decoded again yet")
+	if err != nil {
+		return err
+	}
+	if err := r.checkState(); err != nil {
+		return err
+	}
+	return l.withRun(ctx, r, unreported, func(ctx context.Context, run *engine.Run) error { return run.Frames(ctx, each) })
+}
+
 // SoundFile implements Session.
 func (l *Local) SoundFile(ctx context.Context, id string) (string, error) {
 	r, err := l.begun(id)
@@ -174,12 +195,9 @@ func (l *Local) ClipFile(ctx context.Context, id string) (string, error) {
 
 // Export implements Session.
 func (l *Local) Export(_ context.Context, id, path string) (string, error) {
-	r, err := l.lookUp(id)
+	r, err := l.finished(id, "exported yet")
 	if err != nil {
 		return "", err
-	}
-	if r.Status != Done {
-		return "", r.refuse("exported yet")
 	}
 	if info, err := os.Stat(path); path == "" || strings.HasSuffix(path, "/") || err == nil && info.IsDir() {
 		path = filepath.Join(path, "h3-"+r.ID+".mp4")

@@ -15,19 +15,28 @@ type Clip struct {
 	Seconds float64
 	// First and Last say which frames are anchored to a picture.
 	First, Last bool
+	// Pins counts the pictures that are pinned to frames between those two.
+	Pins int
 	// References are the labels of the references, such as "<Picture 1>".
 	References []string
 }
 
 // Labels returns the label of every input. Anchored frames count as pictures.
 func (c Clip) Labels() []string {
-	switch {
-	case c.First && c.Last:
-		return []string{"<Picture 1>", "<Picture 2>"}
-	case c.First || c.Last:
-		return []string{"<Picture 1>"}
+	pictures := c.Pins
+	for _, anchored := range []bool{c.First, c.Last} {
+		if anchored {
+			pictures++
+		}
 	}
-	return c.References
+	if pictures == 0 {
+		return c.References
+	}
+	labels := make([]string, pictures)
+	for i := range labels {
+		labels[i] = "<Picture " + strconv.Itoa(i+1) + ">"
+	}
+	return labels
 }
 
 const (

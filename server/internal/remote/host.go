@@ -32,6 +32,7 @@ func Host(mux *http.ServeMux, s session.Session, in *intake.Intake) {
 	mux.Handle("POST "+prefix+"uploads", reply.Handler(h.upload))
 	mux.Handle("GET "+prefix+"takes/{id}/clip", sending(s.ClipFile))
 	mux.Handle("GET "+prefix+"takes/{id}/sound", sending(s.SoundFile))
+	mux.Handle("GET "+prefix+"takes/{id}/frames", reply.Handler(h.frames))
 	mux.Handle("GET "+prefix+"takes/{id}/inputs/{hash}/{name}", reply.Handler(h.input))
 	mux.Handle("GET "+prefix+"comparisons/{id}/export", reply.Handler(h.exportComparison))
 }

@@ -19,6 +19,7 @@ type reel struct {
 	Pictures []picture `json:"pictures"`
 	Final    bool      `json:"final"`
 	Step     int       `json:"step"`
+	First    int       `json:"first,omitempty"`
 }
 
 const reelQuality = 92
@@ -36,7 +37,7 @@ func packReel(raw session.Reel, err error) (reel, error) {
 	if err != nil {
 		return reel{}, err
 	}
-	packed := reel{Final: raw.Final, Step: raw.Step}
+	packed := reel{Final: raw.Final, Step: raw.Step, First: raw.First}
 	for _, p := range raw.Pictures {
 		var file bytes.Buffer
 		if err := jpeg.Encode(&file, p.Image(), &jpeg.Options{Quality: reelQuality}); err != nil {
@@ -65,7 +66,7 @@ func unpack(file picture, err error) (*session.Picture, error) {
 }
 
 func unpackReel(packed reel, err error) (session.Reel, error) {
-	raw := session.Reel{Final: packed.Final, Step: packed.Step, Pictures: make([]*session.Picture, len(packed.Pictures))}
+	raw := session.Reel{Final: packed.Final, Step: packed.Step, First: packed.First, Pictures: make([]*session.Picture, len(packed.Pictures))}
 	for i, file := range packed.Pictures {
 		raw.Pictures[i], err = unpack(file, err)
 	}
