@@ -1,4 +1,4 @@
-// Package measure says how alike two clips are, in picture and in sound.
+// Package measure says how alike two clips are, in picture and in sound, and whether one looks broken.
 package measure
 
 import (
