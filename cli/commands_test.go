@@ -119,7 +119,7 @@ func TestTakesAreListedMarkedAndDeleted(t *testing.T) {
 	u.run("takes", "star", "1")
 	u.run("takes", "note", "2", "too windy")
 	table, _ := u.run("takes")
-	u.mentions(table, "0001 *", "done", "paused", "1/3", "A kite [2J climbs.")
+	u.mentions(table, "0001 *", "done", "paused", "1/3", "A kite␛[2J climbs.")
 	if found := u.takes("windy"); len(found) != 1 || found[0].ID != "0002" {
 		t.Errorf("the search found %+v", found)
 	}

@@ -13,6 +13,8 @@ import (
 	"github.com/h3studio/h3studio/cuda"
 	"github.com/h3studio/h3studio/engine"
 	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/internal/disk"
+	"github.com/h3studio/h3studio/internal/plain"
 	"github.com/h3studio/h3studio/kernels"
 	"github.com/h3studio/h3studio/kernels/conformance"
 	"github.com/h3studio/h3studio/metal"
@@ -32,7 +34,7 @@ type checkup struct {
 }
 
 func (c *checkup) line(verdict, subject, format string, args ...any) {
-	fmt.Fprintf(c.w, "%-8s %-22s %s\n", verdict, subject, fmt.Sprintf(format, args...))
+	fmt.Fprintf(c.w, "%-8s %-22s %s\n", verdict, subject, plain.Text(fmt.Sprintf(format, args...)))
 }
 
 func (c *checkup) ok(subject, format string, args ...any)   { c.line("ok", subject, format, args...) }
@@ -220,6 +222,12 @@ func (c *checkup) home(home session.Home) {
 		return
 	}
 	c.ok("home", "takes in %s, settings in %s, caches in %s", home.Data, home.Config, home.Cache)
+	const roomForATake = 1 << 30
+	if free, known := disk.Free(home.Data); known && free < roomForATake {
+		c.note("disk", "only %s is free for takes; `h3studio takes disk` shows what can be pruned", size(free))
+	} else if known {
+		c.ok("disk", "%s is free for takes", size(free))
+	}
 	if _, err := presets.Load(filepath.Join(home.Config, "presets.toml")); err != nil {
 		c.problem("presets", err)
 	}

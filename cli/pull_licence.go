@@ -7,7 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
+
+	"github.com/h3studio/h3studio/internal/plain"
 )
 
 // obtainConsent shows the licence and has it accepted, unless this very text has been.
@@ -20,7 +21,7 @@ func (p *pull) obtainConsent() error {
 	if slices.ContainsFunc(p.record.Consents, func(c consent) bool { return c.SHA256 == given.SHA256 }) {
 		return nil
 	}
-	p.printLicence(printable(string(text)))
+	p.printLicence(plain.Text(strings.ReplaceAll(string(text), "\r\n", "\n")))
 	if !p.AcceptLicence {
 		if !p.interactive() {
 			return errors.New("the licence has not been accepted: read it, and then run this in a terminal or add --accept-licence")
@@ -65,14 +66,4 @@ func passagesOnTerritory(text string) []string {
 		}
 	}
 	return passages
-}
-
-// printable keeps a fetched text from commanding the terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
-			return -1
-		}
-		return r
-	}, text)
 }

@@ -144,7 +144,7 @@ func TestWhichModelIsTheDefault(t *testing.T) {
 func TestConsentIsAskedOncePerText(t *testing.T) {
 	u := newPuller(t)
 	stdout, stderr := u.expect(failed, u.shell("echo yes | h3studio pull q4"))
-	u.mentions(stdout, "Made-up terms[2J\n", "Be kind.", "> The Excluded Territories are\n> Atlantis and Lyonesse.")
+	u.mentions(stdout, "Made-up terms␛[2J\n", "Be kind.", "> The Excluded Territories are\n> Atlantis and Lyonesse.")
 	u.mentions(stderr, "--accept-licence")
 	if written := u.files("hf"); len(written) > 0 || hubtest.BytesAsked(u.hub.TakeRequests()) > 0 {
 		t.Errorf("fetched without consent: %q", written)

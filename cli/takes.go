@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
-	"unicode"
 
+	"github.com/h3studio/h3studio/internal/plain"
 	"github.com/h3studio/h3studio/session"
 )
 
@@ -17,9 +17,11 @@ type takesCommand struct {
 	Star   starCommand   `cmd:"" help:"Star a take."`
 	Note   noteCommand   `cmd:"" help:"Write a take's note."`
 	Delete deleteCommand `cmd:"" help:"Delete takes, with their clips."`
+	Disk   diskCommand   `cmd:"" help:"Show the room that takes and caches use."`
+	Prune  pruneCommand  `cmd:"" help:"Delete old or failed takes, or the caches. Takes with a star or a note stay."`
 }
 
-func (c *console) withHistory(use func(session.Session) error) error {
+func (c *console) withHistory(use func(*session.Local) error) error {
 	s, err := c.openHistory()
 	if err != nil {
 		return err
@@ -55,7 +57,7 @@ func (c *console) listingOf(s session.Session, take session.Take) listing {
 }
 
 func (l *listCommand) Run(c *console) error {
-	return c.withHistory(func(s session.Session) error {
+	return c.withHistory(func(s *session.Local) error {
 		takes, err := s.Takes(c.ctx, session.Filter{Search: strings.Join(l.Words, " "), Starred: l.Starred, Limit: int(l.Limit)})
 		if err != nil {
 			return err
@@ -71,26 +73,29 @@ func (l *listCommand) Run(c *console) error {
 			c.say("no takes found")
 			return nil
 		}
-		t := newTable(c.out)
-		t.row("id\tmade\tstatus\tsteps\tclip\tseed\tprompt")
-		for _, take := range takes {
-			r, star := take.Recipe, ""
-			if take.Starred {
-				star = " *"
-			}
-			t.row("%s%s\t%s\t%s\t%d/%d\t%dx%dx%d\t%d\t%.60s", take.ID, star, take.Created.Local().Format(minuteLayout), take.Status,
-				take.Step, take.Steps, r.Width, r.Height, r.Frames, r.Seed, oneLine(cmp.Or(r.Prompt, take.Error)))
-		}
-		return t.Flush()
+		return c.printTakes(takes)
 	})
 }
 
-const minuteLayout = "2006-01-02 15:04"
-
-// oneLine makes text safe for a cell of a table on a terminal.
-func oneLine(text string) string {
-	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+func (c *console) printTakes(takes []session.Take) error {
+	t := newTable(c.out)
+	t.row("id\tmade\tstatus\tsteps\tclip\tseed\tprompt")
+	for _, take := range takes {
+		r, star := take.Recipe, ""
+		if take.Starred {
+			star = " *"
+		}
+		if take.Created.IsZero() {
+			t.row("%s\t\tunreadable\t\t\t\t`h3studio takes show %[1]s` says why", take.ID)
+			continue
+		}
+		t.row("%s%s\t%s\t%s\t%d/%d\t%dx%dx%d\t%d\t%.60s", take.ID, star, take.Created.Local().Format(minuteLayout), take.Status,
+			take.Step, take.Steps, r.Width, r.Height, r.Frames, r.Seed, plain.Line(cmp.Or(r.Prompt, take.Error)))
+	}
+	return t.Flush()
 }
+
+const minuteLayout = "2006-01-02 15:04"
 
 type showCommand struct {
 	ID   string `arg:""`
@@ -98,7 +103,7 @@ type showCommand struct {
 }
 
 func (command *showCommand) Run(c *console) error {
-	return c.withHistory(func(s session.Session) error {
+	return c.withHistory(func(s *session.Local) error {
 		take, err := s.Take(c.ctx, command.ID)
 		if err != nil {
 			return err
@@ -121,7 +126,7 @@ func (command *showCommand) Run(c *console) error {
 			{"sha256", take.Receipt.SHA256},
 		} {
 			if field[1] != "" {
-				t.row("%s\t%s", field[0], oneLine(field[1]))
+				t.row("%s\t%s", field[0], plain.Line(field[1]))
 			}
 		}
 		if err := t.Flush(); err != nil {
@@ -142,7 +147,7 @@ type starCommand struct {
 }
 
 func (command *starCommand) Run(c *console) error {
-	return c.withHistory(func(s session.Session) error { return s.Star(c.ctx, command.ID, !command.Off) })
+	return c.withHistory(func(s *session.Local) error { return s.Star(c.ctx, command.ID, !command.Off) })
 }
 
 type noteCommand struct {
@@ -151,7 +156,7 @@ type noteCommand struct {
 }
 
 func (command *noteCommand) Run(c *console) error {
-	return c.withHistory(func(s session.Session) error { return s.Annotate(c.ctx, command.ID, command.Text) })
+	return c.withHistory(func(s *session.Local) error { return s.Annotate(c.ctx, command.ID, command.Text) })
 }
 
 type deleteCommand struct {
@@ -159,7 +164,7 @@ type deleteCommand struct {
 }
 
 func (command *deleteCommand) Run(c *console) error {
-	return c.withHistory(func(s session.Session) error {
+	return c.withHistory(func(s *session.Local) error {
 		var errs []error
 		for _, id := range command.IDs {
 			errs = append(errs, s.Delete(c.ctx, id))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/h3studio/h3studio/engine"
 	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/internal/stored"
 	"github.com/h3studio/h3studio/session/internal/shelf"
 )
 
@@ -25,9 +26,9 @@ func (l *Local) Take(_ context.Context, id string) (Take, error) {
 
 // records yields the takes, newest first. One that cannot be read comes as failed, with the reason.
 func (l *Local) records(ctx context.Context) (iter.Seq[record], error) {
-	folders, err := l.takes.List()
+	folders, err := l.takes.Newest()
 	return func(yield func(record) bool) {
-		for _, folder := range folders {
+		for folder := range folders {
 			r, err := l.look(folder)
 			if errors.Is(err, fs.ErrNotExist) {
 				continue // it is being made or deleted
@@ -100,11 +101,9 @@ func (l *Local) rewriteMarks(folder shelf.Folder, change func(*marks)) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	var m marks
-	if err := shelf.ReadIfThere(folder.Path(marksFile), &m); err != nil {
-		return err
-	}
+	_ = stored.ReadIfThere(folder.Path(marksFile), &m) // Replace sees to a file that cannot be read
 	change(&m)
-	if err := shelf.Write(folder.Path(marksFile), &m); err != nil {
+	if err := stored.Replace(folder.Path(marksFile), &m); err != nil {
 		return err
 	}
 	if j, held := l.jobs[folder.ID()]; held {
@@ -135,6 +134,11 @@ func (l *Local) Delete(ctx context.Context, id string) error {
 		return fmt.Errorf("take %s: %w", folder.ID(), err)
 	}
 	defer unlock()
+	return l.remove(folder)
+}
+
+// remove deletes a take whose lock the caller holds.
+func (l *Local) remove(folder shelf.Folder) error {
 	l.previews.files.Lock()
 	defer l.previews.files.Unlock()
 	r, _ := readRecord(folder) // a damaged take can be deleted too

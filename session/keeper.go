@@ -9,8 +9,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/h3studio/h3studio/internal/stored"
 	"github.com/h3studio/h3studio/presets"
-	"github.com/h3studio/h3studio/session/internal/shelf"
 )
 
 func (l *Local) presetsFile() string { return filepath.Join(l.options.Home.Config, "presets.toml") }
@@ -26,7 +26,7 @@ func (l *Local) SavePreset(_ context.Context, preset presets.Preset) error {
 }
 
 type storedDesk struct {
-	shelf.Header
+	stored.Header
 	Desk
 }
 
@@ -42,17 +42,17 @@ func (l *Local) deskFile() string {
 
 // Desk implements Session.
 func (l *Local) Desk(context.Context) (Desk, bool, error) {
-	var stored storedDesk
-	if err := shelf.ReadIfThere(l.deskFile(), &stored); err != nil {
+	var saved storedDesk
+	if err := stored.ReadIfThere(l.deskFile(), &saved); err != nil {
 		return Desk{}, false, err
 	}
-	return stored.Desk, stored.Version > 0, nil
+	return saved.Desk, saved.Version > 0, nil
 }
 
 // SaveDesk implements Session.
 func (l *Local) SaveDesk(_ context.Context, desk Desk) error {
 	desk.Recipe = desk.Recipe.WithPaths(absolute)
-	return shelf.Write(l.deskFile(), &storedDesk{Desk: desk})
+	return stored.Replace(l.deskFile(), &storedDesk{Desk: desk})
 }
 
 func (l *Local) engineCache() string { return filepath.Join(l.options.Home.Cache, "engine") }

@@ -1,4 +1,5 @@
-// Package disk writes files so that a crash leaves the old content or the new, never a part.
+// Package disk writes files so that a crash leaves the old content or the new, never a part, and
+// measures the room that they take.
 package disk
 
 import (
@@ -6,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // WriteFile replaces path with data, creating its folder.
@@ -20,11 +23,17 @@ func WriteFile(path string, data []byte) error {
 
 // Write replaces path with what fill writes, creating its folder.
 func Write(path string, fill func(io.Writer) error) error {
-	if err := write(path, fill); err != nil {
+	err := write(path, fill)
+	if failed, ok := errors.AsType[*fs.PathError](err); ok && strings.HasPrefix(filepath.Base(failed.Path), partial) {
+		err = failed.Err // that name means nothing to the user
+	}
+	if err != nil {
 		return fmt.Errorf("writing %s: %w", path, err)
 	}
 	return nil
 }
+
+const partial = ".partial-"
 
 func write(path string, fill func(io.Writer) error) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
@@ -33,7 +42,7 @@ func write(path string, fill func(io.Writer) error) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), ".partial-*")
+	file, err := os.CreateTemp(filepath.Dir(path), partial+"*")
 	if err != nil {
 		return err
 	}

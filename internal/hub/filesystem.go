@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/h3studio/h3studio/internal/disk"
 )
 
 // lock takes the kind of lock that huggingface_hub takes, which ends with its process.
@@ -31,14 +33,7 @@ func (c *Client) lock(ctx context.Context, path, name string) (unlock func(), er
 }
 
 // FreeSpace is how many bytes the cache can grow by, if its file system says.
-func (c *Client) FreeSpace() (bytes int64, known bool) {
-	for dir := c.cache; ; dir = filepath.Dir(dir) {
-		var stat syscall.Statfs_t
-		if err := syscall.Statfs(dir, &stat); !errors.Is(err, fs.ErrNotExist) || dir == filepath.Dir(dir) {
-			return int64(stat.Bavail * uint64(stat.Bsize)), err == nil && stat.Blocks > 0
-		}
-	}
-}
+func (c *Client) FreeSpace() (bytes int64, known bool) { return disk.Free(c.cache) }
 
 // withDiskRemedy adds what to do to a fault of the disk. variable is the one that moves the files.
 func withDiskRemedy(err error, variable string) error {

@@ -72,7 +72,7 @@ func members(source string) ([]string, error) {
 
 // Copy replaces the file to with a copy of from, all at once.
 func Copy(from, to string) error {
-	return disk.Write(to, func(w io.Writer) error { return pour(w, from) })
+	return disk.WithRoomHint(disk.Write(to, func(w io.Writer) error { return pour(w, from) }))
 }
 
 // Hash returns the SHA-256 of a file, in hexadecimal.

@@ -2,11 +2,11 @@
 package shelf
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -33,18 +33,28 @@ func (s Shelf) Add() (Folder, error) {
 	if err := os.MkdirAll(string(s), 0o755); err != nil {
 		return "", err
 	}
-	counter := filepath.Join(string(s), lastFile)
-	text, _ := os.ReadFile(counter) // without it, counting up to the first free number still works
-	last, _ := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 32)
-	for number := last + 1; ; number++ {
+	for number := s.last() + 1; ; number++ {
 		folder := s.numbered(number)
-		switch err := os.Mkdir(string(folder), 0o755); {
-		case err == nil:
-			return folder, disk.WriteFile(counter, []byte(folder.ID()+"\n"))
-		case !errors.Is(err, fs.ErrExist):
-			return "", err
+		err := os.Mkdir(string(folder), 0o755)
+		if errors.Is(err, fs.ErrExist) {
+			continue
+		} else if err != nil {
+			return "", disk.WithRoomHint(err)
 		}
+		if err := disk.WriteFile(filepath.Join(string(s), lastFile), []byte(folder.ID()+"\n")); err != nil {
+			return "", errors.Join(disk.WithRoomHint(err), folder.Remove())
+		}
+		return folder, nil
 	}
+}
+
+func (s Shelf) last() uint64 {
+	text, _ := os.ReadFile(filepath.Join(string(s), lastFile))
+	if last, err := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 31); err == nil {
+		return last
+	}
+	numbers, _ := numbersIn(string(s)) // failing that too, Add counts up to the first free number
+	return slices.Max(append(numbers, 0))
 }
 
 // Find returns the folder of that id, if it holds the named file.
@@ -56,18 +66,42 @@ func (s Shelf) Find(id, file string) (Folder, bool) {
 
 // List returns every folder, newest first.
 func (s Shelf) List() ([]Folder, error) {
-	entries, err := os.ReadDir(string(s))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	folders, err := s.Newest()
+	return slices.Collect(folders), err
+}
+
+// Newest is List for a caller that may stop early.
+func (s Shelf) Newest() (iter.Seq[Folder], error) { return s.named(string(s)) }
+
+// named yields the folders whose numbers are names in dir, newest first.
+func (s Shelf) named(dir string) (iter.Seq[Folder], error) {
+	numbers, err := numbersIn(dir)
+	slices.Sort(numbers)
+	return func(yield func(Folder) bool) {
+		for _, number := range slices.Backward(numbers) {
+			if !yield(s.numbered(number)) {
+				return
+			}
+		}
+	}, err
+}
+
+func numbersIn(dir string) (numbers []uint64, err error) {
+	folder, err := os.Open(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
 		return nil, err
 	}
-	var folders []Folder
-	for _, entry := range entries {
-		if number, err := strconv.ParseUint(entry.Name(), 10, 32); err == nil && s.numbered(number).ID() == entry.Name() {
-			folders = append(folders, s.numbered(number))
+	defer func() { _ = folder.Close() }()
+	names, err := folder.Readdirnames(0)
+	for _, name := range names {
+		spelt := len(name) == digits || len(name) > digits && name[0] != '0'
+		if number, err := strconv.ParseUint(name, 10, 32); err == nil && spelt {
+			numbers = append(numbers, number)
 		}
 	}
-	slices.SortFunc(folders, func(a, b Folder) int { return cmp.Or(len(b)-len(a), cmp.Compare(b, a)) })
-	return folders, nil
+	return numbers, err
 }
 
 // Owner returns the folder that path lies in, and the path within it.
@@ -80,8 +114,11 @@ func (s Shelf) Owner(path string) (folder Folder, name string, found bool) {
 	return Folder(filepath.Join(string(s), id)), name, found
 }
 
+// digits is the least that a folder's name has.
+const digits = 4
+
 func (s Shelf) numbered(number uint64) Folder {
-	return Folder(filepath.Join(string(s), fmt.Sprintf("%04d", number)))
+	return Folder(filepath.Join(string(s), fmt.Sprintf("%0*d", digits, number)))
 }
 
 // A Folder is the path of one numbered folder.
@@ -132,4 +169,4 @@ func (f Folder) Sweep() {
 }
 
 // Remove deletes the folder.
-func (f Folder) Remove() error { return os.RemoveAll(string(f)) }
+func (f Folder) Remove() error { return errors.Join(os.RemoveAll(string(f)), f.SetActive(false)) }

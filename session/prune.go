@@ -1,0 +1,179 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/h3studio/h3studio/internal/disk"
+	"github.com/h3studio/h3studio/internal/stored"
+	"github.com/h3studio/h3studio/session/internal/shelf"
+)
+
+// A Pruning says what to delete. Its zero value deletes nothing.
+type Pruning struct {
+	// Statuses are those of the takes that go, unless they were made after Before, when that is set,
+	// or are among the Keep newest of the history.
+	Statuses []Status
+	Before   time.Time
+	Keep     int
+	// Comparisons lets a take go that comparisons need, and those with it.
+	Comparisons bool
+	Caches      bool
+	// DryRun deletes nothing, but gives the same answer.
+	DryRun bool
+}
+
+// Pruned is what a Pruning deleted.
+type Pruned struct {
+	// Takes are newest first.
+	Takes       []Take
+	Comparisons []string
+	// Spared says, by id, why each other take that was picked stays.
+	Spared map[string]string
+	// TakeBytes and CacheBytes were freed.
+	TakeBytes, CacheBytes int64
+}
+
+// Prune makes room. It spares takes that are queued, running or unreadable, that a comparison needs,
+// or that have a star or a note, as those of shot lists do. With an error it returns what it had deleted by then.
+func (l *Local) Prune(ctx context.Context, pruning Pruning) (Pruned, error) {
+	pruned := Pruned{Spared: map[string]string{}}
+	if len(pruning.Statuses) > 0 {
+		if err := l.pruneTakes(ctx, pruning, &pruned); err != nil {
+			return pruned, err
+		}
+	}
+	if !pruning.Caches {
+		return pruned, nil
+	}
+	for _, cache := range l.caches() {
+		bytes := new(disk.Tally).Add(cache)
+		if !pruning.DryRun {
+			if err := os.RemoveAll(cache); err != nil {
+				return pruned, err
+			}
+		}
+		pruned.CacheBytes += bytes
+	}
+	return pruned, nil
+}
+
+func (l *Local) pruneTakes(ctx context.Context, pruning Pruning, pruned *Pruned) error {
+	compared, err := l.takesInComparisons()
+	if err != nil {
+		return fmt.Errorf("no take was pruned, since it is not known which are needed: %w", err)
+	}
+	needed := map[string]string{}
+	for id, comparisons := range compared {
+		if !pruning.Comparisons {
+			needed[id] = "comparison " + comparisons[0].ID() + " needs it"
+		}
+	}
+	records, err := l.records(ctx)
+	if err != nil {
+		return err
+	}
+	var picked []record
+	var tally disk.Tally
+	newer := 0
+	for r := range records {
+		if newer++; newer <= pruning.Keep || !pruning.picks(r.Take) {
+			continue
+		}
+		if reason := cmp.Or(reasonToKeep(r.folder), needed[r.ID]); reason != "" {
+			pruned.Spared[r.ID] = reason
+		} else {
+			picked = append(picked, r)
+			tally.Add(string(r.folder)) // before any goes, while a shared input has all its names
+		}
+	}
+	for _, r := range picked {
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if err := l.pruneTake(r, compared[r.ID], pruning.DryRun, pruned); err != nil {
+			return err
+		}
+	}
+	pruned.TakeBytes = tally.Freed
+	return ctx.Err()
+}
+
+func (p Pruning) picks(take Take) bool {
+	return slices.Contains(p.Statuses, take.Status) && (p.Before.IsZero() || take.Created.Before(p.Before))
+}
+
+// reasonToKeep reads a take anew, and says why it must not be pruned, if so.
+func reasonToKeep(folder shelf.Folder) string {
+	r, err := readRecord(folder)
+	switch {
+	case err != nil || stored.ReadIfThere(folder.Path(marksFile), new(marks)) != nil:
+		return "it cannot be read"
+	case r.Starred:
+		return "it is starred"
+	case r.Note != "":
+		return "it has a note: " + r.Note
+	case r.Status.Active():
+		return "it is in a queue"
+	}
+	return ""
+}
+
+func (l *Local) pruneTake(r record, comparisons []shelf.Folder, dryRun bool, pruned *Pruned) error {
+	if !dryRun {
+		unlock, err := r.folder.Lock()
+		if errors.Is(err, shelf.ErrBusy) {
+			pruned.Spared[r.ID] = err.Error()
+			return nil
+		} else if err != nil {
+			return err
+		}
+		defer unlock()
+		if reason := reasonToKeep(r.folder); reason != "" { // since it was picked
+			pruned.Spared[r.ID] = reason
+			return nil
+		}
+		for _, comparison := range comparisons {
+			if err := comparison.Remove(); err != nil {
+				return err
+			}
+		}
+		if err := l.remove(r.folder); err != nil {
+			return err
+		}
+	}
+	pruned.Takes = append(pruned.Takes, r.view())
+	for _, comparison := range comparisons {
+		if !slices.Contains(pruned.Comparisons, comparison.ID()) {
+			pruned.Comparisons = append(pruned.Comparisons, comparison.ID())
+		}
+	}
+	return nil
+}
+
+// takesInComparisons returns, by a take's id, the comparisons that name it.
+func (l *Local) takesInComparisons() (map[string][]shelf.Folder, error) {
+	folders, err := l.comparisons.Newest()
+	if err != nil {
+		return nil, err
+	}
+	compared := map[string][]shelf.Folder{}
+	for folder := range folders {
+		var card scorecard
+		if err := stored.Read(folder.Path(comparisonFile), &card); errors.Is(err, stored.ErrDamaged) {
+			return nil, fmt.Errorf("%w; delete its folder", err)
+		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		for _, id := range slices.Concat(card.Takes...) {
+			compared[id] = append(compared[id], folder)
+		}
+	}
+	return compared, nil
+}
