@@ -1,17 +1,10 @@
 package cli
 
 import (
-	"errors"
-	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
-	"strings"
 
 	"github.com/h3studio/h3studio/assets"
-	"github.com/h3studio/h3studio/engine"
 	"github.com/h3studio/h3studio/internal/hub"
-	"github.com/h3studio/h3studio/internal/spelling"
 	"github.com/h3studio/h3studio/kernels"
 	"github.com/h3studio/h3studio/session"
 )
@@ -88,62 +81,6 @@ func (f *hardwareFlags) over(setup session.Setup, given givenFlags) session.Setu
 }
 
 func gibibytes(count float64) int64 { return int64(min(count, 1<<30) * (1 << 30)) }
-
-// settings are the user's standing choices, which flags override.
-type settings struct {
-	Version       int     `toml:"version"`
-	Model         string  `toml:"model"`
-	Device        string  `toml:"device"`
-	Precision     string  `toml:"precision"`
-	VRAM          float64 `toml:"vram"`
-	ImageProtocol string  `toml:"image_protocol"`
-
-	home session.Home
-}
-
-const settingsVersion = 1
-
-// readSettings takes the pulled model where the user has set none.
-func readSettings() (settings, error) {
-	s, err := readSettingsFile()
-	if err != nil || s.Model != "" {
-		return s, err
-	}
-	pulled, err := readPullRecord(s.home)
-	s.Model = pulled.model()
-	return s, err
-}
-
-func readSettingsFile() (settings, error) {
-	home, err := session.UserHome()
-	if err != nil {
-		return settings{}, err
-	}
-	s, path := settings{home: home}, filepath.Join(home.Config, "settings.toml")
-	text, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return s, nil
-	} else if err != nil {
-		return s, err
-	}
-	err = spelling.DecodeTOML[settings](text, &s)
-	if s.Version > settingsVersion {
-		return s, fmt.Errorf("%s has format version %d, and this h3studio reads up to %d: update h3studio", path, s.Version, settingsVersion)
-	}
-	if err != nil {
-		return s, fmt.Errorf("%s: %w", path, err)
-	}
-	if rest, tilde := strings.CutPrefix(s.Model, "~/"); tilde {
-		s.Model = filepath.Join(os.Getenv("HOME"), rest)
-	} else if s.Model = inHubCache(s.Model); s.Model != "" && !filepath.IsAbs(s.Model) {
-		s.Model = filepath.Join(home.Config, s.Model)
-	}
-	return s, nil
-}
-
-func (s settings) setup() session.Setup {
-	return session.Setup{Model: engine.Source{Dir: s.Model}, Device: s.Device, Precision: s.Precision, MemoryLimit: gibibytes(s.VRAM)}
-}
 
 // open starts a session without a studio, whose notes go to standard error.
 func (c *console) open(home session.Home, setup session.Setup) (*session.Local, error) {

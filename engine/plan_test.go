@@ -131,8 +131,8 @@ func TestRecipeFilesAreReadStrictly(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		"{\n\"prompt\": \"a\",\n\"stpes\": 3}": `line 3: unknown key "stpes" (did you mean "steps"?)`,
-		"{\n\"steps\": \"3\"}":                 `line 2: "steps" takes a value of type int`,
-		"{\"prompt\": \"a\",\n}":               "line 2",
+		"{\n\"steps\": \"3\"}":                 `line 2: "steps" takes a whole number`,
+		"{\"prompt\": \"a\",\n}":               "line 1: a comma",
 		`{"version": 9, "novelty": 1}`:         "update h3studio",
 		"{\"prompt\": \"caf\xe9\"}":            "not valid UTF-8",
 		`[]`:                                   "a recipe is a JSON object",

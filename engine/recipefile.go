@@ -8,9 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/h3studio/h3studio/engine/media"
 	"github.com/h3studio/h3studio/internal/spelling"
@@ -23,7 +21,7 @@ const recipeVersion = 1
 const largestRecipe = 4 << 20
 
 // ReadRecipe reads a JSON recipe, or the one that a clip made by h3studio carries. Its paths are
-// taken as relative to the file.
+// taken as relative to the file, or after ~/ to the home folder.
 func ReadRecipe(path string) (Recipe, error) {
 	text, err := recipeText(path)
 	if err != nil {
@@ -34,7 +32,7 @@ func ReadRecipe(path string) (Recipe, error) {
 		return Recipe{}, fmt.Errorf("%s: %w", path, err)
 	}
 	beside := func(named string) string {
-		if filepath.IsAbs(named) {
+		if named = spelling.ExpandHome(named); named == "" || filepath.IsAbs(named) {
 			return named
 		}
 		return filepath.Join(filepath.Dir(path), named)
@@ -42,9 +40,7 @@ func ReadRecipe(path string) (Recipe, error) {
 	for i, l := range recipe.LoRAs {
 		recipe.LoRAs[i].Path = beside(l.Path)
 	}
-	if recipe.VDN != "" {
-		recipe.VDN = beside(recipe.VDN)
-	}
+	recipe.VDN = beside(recipe.VDN)
 	return recipe.WithPaths(beside), nil
 }
 
@@ -54,7 +50,7 @@ func recipeText(path string) ([]byte, error) {
 		return nil, fmt.Errorf("reading the recipe: %w", err)
 	}
 	defer func() { _ = file.Close() }()
-	text, err := io.ReadAll(io.LimitReader(file, largestRecipe))
+	text, err := io.ReadAll(io.LimitReader(file, largestRecipe+1))
 	if err != nil {
 		return nil, fmt.Errorf("reading the recipe: %w", err)
 	}
@@ -68,49 +64,37 @@ func recipeText(path string) ([]byte, error) {
 	return []byte(comment), err
 }
 
-// ParseRecipe reads a recipe's JSON form. It refuses keys that it does not know.
+// ParseRecipe reads a recipe's JSON form. It refuses keys that it does not know or finds twice.
 func ParseRecipe(text []byte) (Recipe, error) {
-	text = spelling.UTF8(text)
-	if !utf8.Valid(text) {
-		return Recipe{}, errors.New("the recipe is not valid UTF-8: save it in that encoding")
+	if len(text) > largestRecipe {
+		return Recipe{}, fmt.Errorf("over %d MiB is too large for a recipe: choose a JSON file, or a clip made by h3studio", largestRecipe>>20)
 	}
+	text, err := spelling.Text(text)
+	if err != nil {
+		return Recipe{}, err
+	}
+	if !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
+		return Recipe{}, errors.New(`a recipe is a JSON object such as {"prompt": "..."}, with nothing before it`)
+	}
+	// The version comes first, since a newer one explains any other fault.
 	var heading struct{ Version int }
-	if err := json.Unmarshal(text, &heading); err != nil {
-		return Recipe{}, explain(text, err)
-	}
+	_ = json.Unmarshal(text, &heading)
 	if err := checkVersion(heading.Version); err != nil {
 		return Recipe{}, err
 	}
-	recipe, decoder := Recipe{Seed: DefaultSeed}, json.NewDecoder(bytes.NewReader(text))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&recipe); err != nil {
-		return Recipe{}, explain(text, err)
+	recipe := Recipe{Seed: DefaultSeed}
+	if err := spelling.DecodeJSON(text, &recipe); err != nil {
+		return Recipe{}, err
 	}
 	return recipe, nil
 }
 
 func checkVersion(version int) error {
-	if version > recipeVersion {
+	switch {
+	case version < 0:
+		return fmt.Errorf("there is no recipe version %d: write %d, or leave it out", version, recipeVersion)
+	case version > recipeVersion:
 		return fmt.Errorf("the recipe is of version %d, and this h3studio reads up to %d: update h3studio", version, recipeVersion)
 	}
 	return nil
-}
-
-// explain gives a JSON error its line and, for a misspelt key, the likely word.
-func explain(text []byte, err error) error {
-	line := func(offset int64) int { return 1 + bytes.Count(text[:max(offset, 0)], []byte("\n")) }
-	if faulty, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return fmt.Errorf("line %d: %w; a recipe is a JSON object, with no comments and no comma after its last entry", line(faulty.Offset-1), err)
-	}
-	if faulty, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && faulty.Field == "" {
-		return fmt.Errorf(`a recipe is a JSON object such as {"prompt": "..."}, not a JSON %s`, faulty.Value)
-	} else if ok {
-		key := faulty.Field[strings.LastIndex(faulty.Field, ".")+1:]
-		return fmt.Errorf("line %d: %q takes a value of type %s, not a JSON %s", line(faulty.Offset), key, faulty.Type.Kind(), faulty.Value)
-	}
-	if quoted, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {
-		known := slices.Concat(spelling.Keys[Recipe]("json"), spelling.Keys[Reference]("json"), spelling.Keys[Change]("json"), spelling.Keys[Fit]("json"), spelling.Keys[LoRA]("json"))
-		return fmt.Errorf("line %d: unknown key %s%s", line(int64(bytes.Index(text, []byte(quoted)))), quoted, spelling.Hint(strings.Trim(quoted, `"`), known))
-	}
-	return err
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -79,6 +78,9 @@ func Save(file string, preset Preset) error {
 	if !validName.MatchString(preset.Name) {
 		return fmt.Errorf("%q cannot name a preset: use letters, digits, '-', '_' and '.'", preset.Name)
 	}
+	if preset.Name == spelling.VersionKey {
+		return fmt.Errorf("%q is a key of the presets file itself: choose another name", preset.Name)
+	}
 	var err error
 	if preset.Speed, err = preset.Checked(); err != nil {
 		return err
@@ -94,22 +96,22 @@ func Save(file string, preset Preset) error {
 	if err != nil {
 		return err
 	}
-	if len(text) > 0 {
-		text = append(bytes.TrimRight(text, "\r\n"), "\n\n"...)
+	if text = bytes.TrimRight(text, "\r\n"); len(text) == 0 {
+		text = fmt.Appendf(nil, "%s = %d", spelling.VersionKey, spelling.TOMLVersion)
 	}
+	text = append(text, "\n\n"...)
 	return disk.WriteFile(file, append(text, table...))
 }
 
 func read(file string) (text []byte, presets map[string]Preset, err error) {
-	text, err = os.ReadFile(file)
+	text, err = spelling.ReadFile(file)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, nil
 	}
-	if err != nil {
-		return nil, nil, fmt.Errorf("reading presets: %w", err)
+	if err == nil {
+		presets, err = parse(text)
 	}
-	text = spelling.UTF8(text)
-	if presets, err = parse(text); err != nil {
+	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", file, err)
 	}
 	return text, presets, nil
@@ -118,12 +120,13 @@ func read(file string) (text []byte, presets map[string]Preset, err error) {
 func parse(text []byte) (map[string]Preset, error) {
 	var presets map[string]Preset
 	if err := spelling.DecodeTOML[Preset](text, &presets); err != nil {
-		return nil, fmt.Errorf("%w; a preset is a [name] line and then lines such as steps = 8", err)
+		return nil, err
 	}
-	for name, preset := range presets {
+	for _, name := range slices.Sorted(maps.Keys(presets)) {
+		preset := presets[name]
 		speed, err := preset.Checked()
 		if err != nil {
-			return nil, fmt.Errorf("preset %q: %w", name, err)
+			return nil, fmt.Errorf("line %d: preset %q: %w", spelling.TOMLLine(text, name), name, err)
 		}
 		preset.Name, preset.Speed = name, speed
 		presets[name] = preset

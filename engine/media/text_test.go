@@ -28,11 +28,11 @@ func TestReadTextNormalises(t *testing.T) {
 
 func TestReadTextRefuses(t *testing.T) {
 	for cause, file := range map[string][]byte{
-		"line 2 is not UTF-8": []byte("A\ncaf\xe9"),
-		"half a character":    []byte("\xff\xfea\x00b"),
-		"rich text":           []byte(`{\rtf1\ansi A cafe}`),
-		"not a text file":     asPNG(t, noisy(8, 8)),
-		"too long":            []byte(strings.Repeat("a", 2<<20)),
+		"line 2 is not valid UTF-8": []byte("A\ncaf\xe9"),
+		"half a character":          []byte("\xff\xfea\x00b"),
+		"rich text":                 []byte(`{\rtf1\ansi A cafe}`),
+		"not a text file":           asPNG(t, noisy(8, 8)),
+		"too long":                  []byte(strings.Repeat("a", 2<<20)),
 	} {
 		_, err := ReadText(saved(t, "prompt.txt", file))
 		wantError(t, err, "prompt.txt: ", cause)

@@ -4,24 +4,97 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+	"github.com/pelletier/go-toml/v2/unstable"
 )
 
-// DecodeTOML reads text into target, whose tables have the keys of Table. An error has its line and,
-// for a misspelt key, the likely word.
+// Every TOML file may state its format's version before its first table. One that does not is of version 1.
+const (
+	VersionKey  = "version"
+	TOMLVersion = 1
+)
+
+// DecodeTOML reads text into target, whose tables have keys of Table. It refuses a newer version,
+// and unknown and repeated keys. Each error has its line and a remedy.
 func DecodeTOML[Table any](text []byte, target any) error {
-	err := toml.NewDecoder(bytes.NewReader(UTF8(text))).DisallowUnknownFields().Decode(target)
-	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+	if len(text) > largestFile {
+		return errTooLong
+	}
+	text, err := Text(text)
+	if err == nil {
+		text, err = withoutVersion(text)
+	}
+	if err == nil {
+		err = checkEntries(text, reflect.TypeOf(target), reflect.TypeFor[Table]())
+	}
+	if err != nil {
+		return err
+	}
+	return explainTOML(text, reflect.TypeFor[Table](), toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(target))
+}
+
+// TOMLLine returns the line of a top-level key or table in UTF-8 text, or 0.
+func TOMLLine(text []byte, key string) int {
+	for e := range entries(text) {
+		if strings.EqualFold(e.path[0], key) {
+			return lineAt(text, e.start)
+		}
+	}
+	return 0
+}
+
+// withoutVersion checks the version and blanks it out, so that no target needs a place for it.
+func withoutVersion(text []byte) ([]byte, error) {
+	for e := range entries(text) {
+		if e.value == nil {
+			break
+		}
+		if !slices.Equal(e.path, []string{VersionKey}) {
+			continue
+		}
+		version, err := strconv.Atoi(string(e.value.Data))
+		switch {
+		case err != nil || version < 1 || e.value.Kind != unstable.Integer:
+			return nil, fmt.Errorf("line %d: the version is a whole number: write %s = %d", lineAt(text, e.start), VersionKey, TOMLVersion)
+		case version > TOMLVersion:
+			return nil, fmt.Errorf("the file has format version %d, and this h3studio reads up to %d: update h3studio", version, TOMLVersion)
+		}
+		return slices.Concat(text[:e.start], bytes.Repeat([]byte(" "), e.end-e.start), text[e.end:]), nil
+	}
+	return text, nil
+}
+
+func explainTOML(text []byte, table reflect.Type, err error) error {
+	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok { // in an inline table
 		line, _ := unknown.Errors[0].Position()
 		path := unknown.Errors[0].Key()
-		key := path[len(path)-1]
-		return fmt.Errorf("line %d: unknown setting %q%s", line, key, Hint(key, Keys[Table]("toml")))
+		_, hint := fieldOf(table, "toml", path[len(path)-1])
+		return fmt.Errorf("line %d: unknown setting %s%s", line, quote(path[len(path)-1]), hint)
 	}
-	if faulty, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := faulty.Position()
-		return fmt.Errorf("line %d: %s", line, strings.TrimPrefix(err.Error(), "toml: "))
+	faulty, ok := errors.AsType[*toml.DecodeError](err)
+	if !ok {
+		return err
 	}
-	return err
+	line, column := faulty.Position()
+	lines := bytes.Split(text, []byte("\n"))
+	written := lines[min(max(line, 1), len(lines))-1]
+	words := strings.TrimPrefix(err.Error(), "toml: ")
+	remedy := typography(written[min(max(column-1, 0), len(written)):])
+	switch {
+	case remedy != "":
+	case strings.Contains(words, "escape"):
+		remedy = badEscape
+	case bytes.HasSuffix(bytes.TrimSpace(written), []byte(",")):
+		remedy = "the line ends in a comma; remove it"
+	case bytes.Contains(bytes.TrimSpace(written), []byte("\r")):
+		remedy = "lines end in CR alone; save the file with LF or CRLF"
+	default:
+		remedy = fmt.Sprintf(`%.200s; write lines such as key = 8, key = true or key = "text", and comments after #`, words)
+	}
+	return fmt.Errorf("line %d: %s", line, remedy)
 }
