@@ -2,21 +2,21 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"reflect"
 	"runtime/debug"
 	"slices"
-	"syscall"
 
 	"github.com/alecthomas/kong"
 	"golang.org/x/term"
 
+	"github.com/h3studio/h3studio/internal/plain"
 	"github.com/h3studio/h3studio/metal"
 )
 
@@ -43,6 +43,8 @@ type commands struct {
 	Serve    serveCommand    `cmd:"" help:"Answer /v1/videos, and studios on other machines."`
 	Worker   workerCommand   `cmd:"" help:"Run a server's takes on this machine's GPU."`
 
+	Completion completionCommand `cmd:"" help:"Print the script that completes commands and flags in a shell."`
+
 	Version kong.VersionFlag `help:"Print the version."`
 }
 
@@ -66,9 +68,8 @@ func Main(args []string) int {
 	if len(args) > 0 && args[0] == metal.CheckFlag { // before signals are caught, so that Ctrl-C ends the check
 		return metal.CheckOne(args[1:])
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := untilSignalled()
 	defer stop()
-	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
 	return (&console{ctx: ctx, in: os.Stdin, out: os.Stdout, err: os.Stderr}).run(args)
 }
 
@@ -89,13 +90,22 @@ func (c *console) run(args []string) int {
 	return failed
 }
 
-func (c *console) dispatch(args []string) error {
-	answered := false // by --help or --version
-	parser := kong.Must(new(commands),
+// newParser returns one that calls answered after --help or --version.
+func (c *console) newParser(answered func()) *kong.Kong {
+	return kong.Must(new(commands),
 		kong.Name("h3studio"), kong.Description(description), kong.Vars{"version": version()}, speedHelp(),
-		kong.WithHyphenPrefixedParameters(true), kong.Writers(c.out, c.err), kong.Exit(func(int) { answered = true }),
+		kong.WithHyphenPrefixedParameters(true), kong.Writers(c.out, c.err), kong.Exit(func(int) { answered() }),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 		kong.Help(printHelp), kong.KindMapper(reflect.String, kong.MapperFunc(verbatim)))
+}
+
+func (c *console) dispatch(args []string) error {
+	answered := false
+	parser := c.newParser(func() { answered = true })
+	if len(args) > 1 && args[0] == completeCommand {
+		c.complete(parser.Model.Node, args[1:])
+		return nil
+	}
 	args, err := spellOut(parser.Model.Node, args)
 	if err != nil {
 		return usageError{err}
@@ -132,13 +142,18 @@ func printHelp(options kong.HelpOptions, parsed *kong.Context) error {
 
 // say tells the user something, leaving standard output to results.
 func (c *console) say(format string, args ...any) {
-	fmt.Fprintf(c.err, "h3studio: "+format+"\n", args...)
+	fmt.Fprintln(c.err, "h3studio:", plain.Text(fmt.Sprintf(format, args...)))
 }
 
 func (c *console) printJSON(value any) error {
-	encoder := json.NewEncoder(c.out)
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	_, err := c.out.Write(plain.JSON(encoded.Bytes()))
+	return err
 }
 
 func (c *console) interactive() bool { return isTerminal(c.in) && isTerminal(c.out) }
