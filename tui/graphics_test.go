@@ -90,6 +90,7 @@ func openOnKitty(t *testing.T, s session.Session, draws bool, variables ...strin
 		_, _ = input.Close(), keyboard.Close()
 	})
 	t.Cleanup(k.quit)
+	k.gets("Prompt")
 	return k, <-started
 }
 
