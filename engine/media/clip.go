@@ -16,6 +16,7 @@ import (
 type ClipOptions struct {
 	Width, Height int
 	Sound         *Sound // nil for none
+	SoundFile     string // a file from WriteWAVFrom, in place of Sound; it is never held whole
 	Comment       string
 }
 
@@ -54,6 +55,9 @@ func CreateClip(ctx context.Context, path string, o ClipOptions) (*ClipWriter, e
 	}
 	if o.Sound != nil && len(o.Sound.Left) == 0 {
 		o.Sound = nil
+	}
+	if o.Sound != nil && o.SoundFile != "" {
+		return nil, inFile(path, errors.New("a clip takes Sound or SoundFile, not both"))
 	}
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
@@ -97,8 +101,11 @@ func startEncoder(ctx context.Context, scratch string, o ClipOptions) (e encoder
 	if lack == nil && !strings.Contains(banner, "--enable-libx264") {
 		lack = fmt.Errorf("%s was built without libx264; set H3_FFMPEG to an ffmpeg that has it", ffmpeg)
 	}
+	if ctx.Err() != nil {
+		return nil, "", ctx.Err()
+	}
 	if lack != nil {
-		e, err = startMJPEG(scratch, o)
+		e, err = startMJPEG(ctx, scratch, o)
 		return e, "the clip is Motion JPEG with PCM sound, which is large and which browsers do not play, because " + lack.Error(), err
 	}
 	e, err = startH264(ctx, ffmpeg, scratch, o)

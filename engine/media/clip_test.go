@@ -144,3 +144,13 @@ func TestCreateClipRefuses(t *testing.T) {
 	_, err = CreateClip(t.Context(), filepath.Join(t.TempDir(), "clip.mp4"), ClipOptions{Width: 3, Height: 2})
 	wantError(t, err, "3x2")
 }
+
+func TestSoundFileGivesTheSameClip(t *testing.T) {
+	withEachEncoder(t, func(t *testing.T) {
+		sound, path := tones(32000, 40000), filepath.Join(t.TempDir(), "-concat:sound %d.wav")
+		check(t, WriteWAV(path, sound))
+		if !bytes.Equal(contents(t, writeClip(t, 22, ClipOptions{Sound: sound})), contents(t, writeClip(t, 22, ClipOptions{SoundFile: path}))) {
+			t.Error("the clips differ")
+		}
+	})
+}

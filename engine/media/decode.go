@@ -11,9 +11,6 @@ import (
 	_ "golang.org/x/image/webp" // imaging registers the other formats
 )
 
-// maxPixels admits any camera's picture but not a header that asks for all of memory.
-const maxPixels = 1 << 28
-
 var errNotPicture = errors.New("not a picture that can be read; save it as PNG, JPEG, WebP, TIFF, BMP, GIF or PPM")
 
 // ReadPicture reads a picture as a viewer shows it: upright, and with
@@ -67,13 +64,6 @@ func decodingError(err error) error {
 		return fmt.Errorf("this kind of picture cannot be read (%w); export it as PNG", err)
 	}
 	return damaged("picture", err)
-}
-
-func checkPictureSize(width, height int) error {
-	if width < 1 || height < 1 || width > maxPixels/height {
-		return fmt.Errorf("a picture of %dx%d cannot be used; export it at under %d megapixels", width, height, maxPixels/1_000_000)
-	}
-	return nil
 }
 
 // repair mends the decoded images that imaging would crash on or misread.

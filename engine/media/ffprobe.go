@@ -1,6 +1,7 @@
 package media
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,6 +21,8 @@ const inheritedFile = "/dev/fd/3"
 
 // report is the part of ffprobe's JSON that is used.
 type report struct {
+	log childLog
+
 	Streams []stream
 	Format  struct{ Duration number }
 	Packets []struct {
@@ -62,36 +66,49 @@ func (n *number) UnmarshalText(text []byte) error {
 const containers = "mov,matroska,avi,mpegts,mpeg,flv,asf,mxf,nut,ivf,dv,yuv4mpegpipe,h264,hevc,m4v,gif,apng," +
 	"wav,w64,aiff,caf,au,amr,mp3,aac,ac3,eac3,flac,ogg,wv,ape"
 
-// startOn runs ffmpeg or ffprobe on the file. The arguments follow the input.
-func (in *input) startOn(ctx context.Context, find func() (string, error), args ...string) (*child, error) {
+// command prepares ffmpeg or ffprobe to run on the file. The arguments follow the input.
+func (in *input) command(ctx context.Context, find func() (string, error), args string) (*exec.Cmd, error) {
 	program, err := find()
 	if err != nil {
-		return nil, fmt.Errorf("only pictures and WAV can be read without ffmpeg: %w", err)
+		return nil, fmt.Errorf("only WAV and the common kinds of picture can be read without ffmpeg: %w", err)
 	}
 	if _, err := in.file.Seek(0, io.SeekStart); err != nil { // macOS shares the position with the child
 		return nil, err
 	}
-	cmd := command(ctx, program, append([]string{"-v", "error", "-protocol_whitelist", "file", "-format_whitelist", containers, "-i", inheritedFile}, args...)...)
+	guards := fmt.Sprintf("-protocol_whitelist file -format_whitelist %s -max_pixels %d", containers, maxPixels)
+	cmd := command(ctx, program, strings.Fields(tagLevels+guards+" -i "+inheritedFile+" "+args)...)
 	cmd.ExtraFiles = []*os.File{in.file}
-	return startReading(cmd)
+	return cmd, nil
 }
 
-func (in *input) ffprobe(ctx context.Context, args ...string) (r report, err error) {
-	prober, err := in.startOn(ctx, ffprobePath, append(args, "-of", "json")...)
+func (in *input) ffprobe(ctx context.Context, args string) (r report, err error) {
+	cmd, err := in.command(ctx, ffprobePath, args+" -of json")
 	if err != nil {
 		return r, err
 	}
-	output, readErr := io.ReadAll(prober.pipe)
-	err = prober.wait()
+	prober, err := startReading(cmd)
+	if err != nil {
+		return r, err
+	}
+	output, err := prober.report()
+	if err == nil {
+		start := bytes.Index(append([]byte("\n"), output...), []byte("\n{")) // after what a wrapper script printed
+		if start < 0 || json.NewDecoder(bytes.NewReader(output[start:])).Decode(&r) != nil {
+			err = errors.New("it gave no report")
+		}
+	}
+	r.log = prober.log
 	switch {
 	case ctx.Err() != nil:
 		return r, ctx.Err()
-	case err != nil && in.hasAt(4, "ftyp"):
+	case err == nil:
+		return r, nil
+	case prober.stalled || r.log.firstError == "":
+		return r, fmt.Errorf("%s failed (%w); set H3_FFPROBE to another ffprobe, or export the file again", cmd.Path, err)
+	case in.hasAt(4, "ftyp"):
 		return r, damaged("file", err)
-	case err != nil:
-		return r, fmt.Errorf("not a picture, video or sound, or a damaged one (%w); copy or export it again", err)
 	}
-	return r, errors.Join(readErr, json.Unmarshal(output, &r))
+	return r, fmt.Errorf("not a picture, video or sound, or a damaged one (%w); copy or export it again", err)
 }
 
 // first returns the first stream of a type that is not cover art, or nil.

@@ -13,6 +13,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/h3studio/h3studio/internal/disk"
 )
 
 // input is a regular file that is not empty. Its readers are independent.
@@ -58,6 +60,10 @@ func (in *input) note(format string, args ...any) string {
 	return in.path + ": " + fmt.Sprintf(format, args...)
 }
 
+func (in *input) cutShort(held, stated float64) string {
+	return in.note("the file is cut short, holding %.2f s of %.2f s; copy it again to use all of it", held, stated)
+}
+
 // inFile puts the file's name before err, once.
 func inFile(path string, err error) error {
 	if err == nil {
@@ -76,18 +82,22 @@ func damaged(what string, cause error) error {
 	return fmt.Errorf("the %s is damaged or cut short (%w); copy or export it again", what, cause)
 }
 
-// writeFile creates path and its parents, and fills it through a buffer.
+// writeFile replaces path only once fill has succeeded, and creates its parents.
 func writeFile(path string, fill func(io.Writer) error) error {
+	if stat, err := os.Stat(path); err != nil || stat.Mode().IsRegular() {
+		return disk.Write(path, fill)
+	}
+	return writeInPlace(path, fill) // a pipe or a device
+}
+
+// writeInPlace does not wait for the disk, as writeFile does.
+func writeInPlace(path string, fill func(io.Writer) error) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return inFile(path, err)
 	}
-	file, err := os.Create(path)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
 	if err != nil {
 		return inFile(path, err)
 	}
-	buffered := bufio.NewWriter(file)
-	if err = fill(buffered); err == nil {
-		err = buffered.Flush()
-	}
-	return inFile(path, errors.Join(err, file.Close()))
+	return inFile(path, errors.Join(fill(file), file.Close()))
 }

@@ -70,8 +70,8 @@ func (f folder) frames(ctx context.Context, sink *frameSink) (notes []string, er
 	return notes, nil
 }
 
-func (folder) sound(context.Context) (*Sound, []string, error) {
-	return nil, nil, errors.New("a folder of pictures has no soundtrack; give the sound as a file of its own")
+func (folder) sound(context.Context, soundSink) ([]string, error) {
+	return nil, errors.New("a folder of pictures has no soundtrack; give the sound as a file of its own")
 }
 
 func (folder) close() {}

@@ -7,7 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strconv"
+	"os/exec"
 )
 
 // foreignFile is a source that ffmpeg decodes. One of its streams may be nil.
@@ -17,7 +17,7 @@ type foreignFile struct {
 }
 
 func openWithFFmpeg(ctx context.Context, in *input) (source, Info, error) {
-	r, err := in.ffprobe(ctx, "-show_streams", "-show_format")
+	r, err := in.ffprobe(ctx, "-show_streams -show_format")
 	if err != nil {
 		return nil, Info{}, err
 	}
@@ -47,8 +47,7 @@ func openWithFFmpeg(ctx context.Context, in *input) (source, Info, error) {
 }
 
 func (f foreignFile) packetStarts(ctx context.Context, s *stream, seconds int) ([]float64, error) {
-	r, err := f.ffprobe(ctx, "-select_streams", strconv.Itoa(s.Index), "-read_intervals", fmt.Sprintf("%%+%d", seconds),
-		"-show_entries", "packet=pts_time,duration_time,flags")
+	r, err := f.ffprobe(ctx, fmt.Sprintf("-select_streams %d -read_intervals %%+%d -show_entries packet=pts_time,duration_time,flags", s.Index, seconds))
 	return r.starts(), err
 }
 
@@ -75,7 +74,7 @@ func (f foreignFile) frames(ctx context.Context, sink *frameSink) ([]string, err
 			sink.showUntil(p, times.slot(i+1))
 		}
 		return nil
-	}, "-vf", "settb=1/24,setpts=N", "-r", "24", "-pix_fmt", "rgb24", "-c:v", "ppm", "-f", "image2pipe")
+	}, "-vf settb=1/24,setpts=N -r 24 -pix_fmt rgb24 -c:v ppm -f image2pipe")
 
 	if f.video.Transfer == "smpte2084" || f.video.Transfer == "arib-std-b67" {
 		notes = append(notes, f.note("the video is HDR, so its colours will look flat; export it in standard range"))
@@ -83,51 +82,61 @@ func (f foreignFile) frames(ctx context.Context, sink *frameSink) ([]string, err
 	return notes, err
 }
 
-func (f foreignFile) sound(ctx context.Context) (s *Sound, notes []string, err error) {
+func (f foreignFile) sound(ctx context.Context, sink soundSink) (notes []string, err error) {
 	if f.audio == nil {
-		return nil, nil, errNoSoundtrack
+		return nil, errNoSoundtrack
 	}
 	damage, err := f.decode(ctx, f.audio, func(wav *bufio.Reader) error {
 		header, err := readWAVHeader(wav)
-		if err != nil {
-			return damaged("sound", err)
+		if err != nil || header.sampleDecoder() == nil {
+			return errNoOutput
 		}
-		s, notes, err = header.readSamples(wav, f.input)
+		notes, err = header.readSamples(wav, f.input, sink)
 		return err
-	}, "-map_metadata", "-1", "-c:a", "pcm_f32le", "-f", "wav")
-	return s, append(notes, damage...), err
+	}, "-map_metadata -1 -c:a pcm_f32le -f wav")
+	return append(notes, damage...), err
 }
 
-// decode has ffmpeg convert a stream as args say, for as long as read wants more.
-// ffmpeg often succeeds on a damaged file, so what it logs becomes a note.
-func (f foreignFile) decode(ctx context.Context, s *stream, read func(*bufio.Reader) error, args ...string) ([]string, error) {
-	running, stop := context.WithCancel(ctx)
-	defer stop()
-	args = append([]string{"-nostdin", "-map", fmt.Sprintf("0:%d", s.Index)}, args...)
-	decoder, err := f.startOn(running, ffmpegPath, append(args, "pipe:1")...)
+// decode has ffmpeg convert a stream as args say. ffmpeg often succeeds on a damaged file, so an
+// error that it logs becomes a note.
+func (f foreignFile) decode(ctx context.Context, s *stream, read func(*bufio.Reader) error, args string) ([]string, error) {
+	cmd, err := f.command(ctx, ffmpegPath, fmt.Sprintf("-nostdin -map 0:%d %s", s.Index, args))
 	if err != nil {
 		return nil, err
 	}
-	output := bufio.NewReader(decoder.pipe)
+	complaint, err := runDecoder(ctx, cmd, read)
+	switch {
+	case err != nil:
+		return nil, err
+	case f.hasAt(4, "ftyp") && endsInsideBox(f.SectionReader):
+		return []string{f.note("the file is cut short, so its end is missing; copy it again to use all of it")}, nil
+	case complaint != "":
+		return []string{f.note("the file is damaged in part (%s); what could be decoded is used", complaint)}, nil
+	}
+	return nil, nil
+}
+
+var errNoOutput = errors.New("ffmpeg made nothing of it; export it again, or set H3_FFMPEG to another ffmpeg")
+
+// runDecoder runs ffmpeg for as long as read wants more, and returns the first error that it logged.
+func runDecoder(ctx context.Context, cmd *exec.Cmd, read func(*bufio.Reader) error) (complaint string, err error) {
+	decoder, err := startDecoding(cmd)
+	if err != nil {
+		return "", err
+	}
+	output := bufio.NewReader(decoder)
 	readErr := read(output)
 	_, endErr := output.Peek(1)
 	unfinished := endErr == nil
 	if unfinished {
-		stop()
-		<-decoder.done // before the pipe closes, which ffmpeg would complain of
+		decoder.kill() // before the pipe closes, which ffmpeg would complain of
 	}
 	err = decoder.wait()
 	switch {
 	case ctx.Err() != nil:
-		return nil, ctx.Err()
+		return "", ctx.Err()
 	case err != nil && !unfinished:
-		return nil, fmt.Errorf("ffmpeg could not decode it (%w); copy or export it again", err)
-	case readErr != nil:
-		return nil, readErr
-	case f.hasAt(4, "ftyp") && endsInsideBox(f.SectionReader):
-		return []string{f.note("the file is cut short, so its end is missing; copy it again to use all of it")}, nil
-	case decoder.complaint() != "":
-		return []string{f.note("the file is damaged in part (%s); what could be decoded is used", decoder.complaint())}, nil
+		return "", fmt.Errorf("ffmpeg could not decode it (%w); export it again, or set H3_FFMPEG to another ffmpeg", err)
 	}
-	return nil, nil
+	return decoder.log.firstError, readErr
 }

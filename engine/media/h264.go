@@ -1,6 +1,7 @@
 package media
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,7 +22,10 @@ const h264Options = `
 var metadataEscaper = strings.NewReplacer(`\`, `\\`, "=", `\=`, ";", `\;`, "#", `\#`, "\n", "\\\n", "\r", "\\\r")
 
 // h264Encoder feeds raw frames to ffmpeg.
-type h264Encoder struct{ ffmpeg *child }
+type h264Encoder struct {
+	ffmpeg *child
+	frames int64
+}
 
 // startH264 runs ffmpeg inside scratch, so that it sees no file names but ours.
 func startH264(ctx context.Context, ffmpeg, scratch string, o ClipOptions) (encoder, error) {
@@ -29,32 +33,61 @@ func startH264(ctx context.Context, ffmpeg, scratch string, o ClipOptions) (enco
 	if err := os.WriteFile(filepath.Join(scratch, "metadata"), []byte(metadata), 0o666); err != nil {
 		return nil, err
 	}
-	args := fmt.Sprintf("-v error -f ffmetadata -i metadata -f rawvideo -pix_fmt rgb24 -video_size %dx%d -framerate %d -i pipe:0",
-		o.Width, o.Height, frameRate)
 	if o.Sound != nil {
-		if err := WriteWAV(filepath.Join(scratch, "sound.wav"), o.Sound); err != nil {
+		o.SoundFile = filepath.Join(scratch, "sound.wav")
+		if err := WriteWAV(o.SoundFile, o.Sound); err != nil {
 			return nil, err
 		}
-		args += " -i sound.wav"
 	}
-	cmd := command(ctx, ffmpeg, append(strings.Fields(args+h264Options), scratchClip)...)
-	cmd.Dir = scratch
+	args := fmt.Sprintf("-f ffmetadata -i metadata -f rawvideo -pix_fmt rgb24 -video_size %dx%d -framerate %d -i pipe:0",
+		o.Width, o.Height, frameRate)
+	var inherited []*os.File
+	if o.SoundFile != "" {
+		sound, err := openInput(o.SoundFile)
+		if err != nil {
+			return nil, inFile(o.SoundFile, err)
+		}
+		defer sound.close()
+		args, inherited = args+" -f wav -i "+inheritedFile, []*os.File{sound.file}
+	}
+	cmd := command(ctx, ffmpeg, append(strings.Fields(tagLevels+args+h264Options), scratchClip)...)
+	cmd.Dir, cmd.ExtraFiles = scratch, inherited
 	child, err := startWriting(cmd)
-	return h264Encoder{child}, err
+	if err != nil {
+		return nil, err
+	}
+	child.output = filepath.Join(scratch, scratchClip)
+	return &h264Encoder{ffmpeg: child}, nil
 }
 
-func (e h264Encoder) add(p *Picture) error {
-	_, err := e.ffmpeg.pipe.Write(p.RGB)
+func (e *h264Encoder) add(p *Picture) error {
+	e.frames++
+	_, err := e.ffmpeg.Write(p.RGB)
 	return err
 }
 
-func (e h264Encoder) finish() error {
+func (e *h264Encoder) finish() error {
 	err := e.ffmpeg.wait()
-	if complaint := e.ffmpeg.complaint(); err == nil && complaint != "" {
-		err = errors.New(complaint) // some versions exit 0 when the disk fills at the very end
+	// Some versions exit 0 when the disk fills at the very end.
+	if log := e.ffmpeg.log; err == nil && (log.firstError != "" || storedFrames(e.ffmpeg.output) != e.frames) {
+		err = errors.New(cmp.Or(log.lastWords(), "it left frames out"))
 	}
 	if err != nil {
 		return fmt.Errorf("ffmpeg could not write the clip (%w); check the free space, or set H3_FFMPEG to another ffmpeg", err)
 	}
 	return nil
+}
+
+// storedFrames counts the frames of a whole MP4 file, and gives 0 for any other.
+func storedFrames(path string) int64 {
+	in, err := openInput(path)
+	if err != nil {
+		return 0
+	}
+	defer in.close()
+	sizes := findBox(in.SectionReader, "moov", "trak", "mdia", "minf", "stbl", "stsz")
+	if sizes == nil || endsInsideBox(in.SectionReader) {
+		return 0
+	}
+	return word(sizes, 2)
 }

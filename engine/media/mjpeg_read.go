@@ -73,10 +73,10 @@ func (f mjpegFile) frames(ctx context.Context, sink *frameSink) ([]string, error
 	return nil, nil
 }
 
-func (f mjpegFile) sound(context.Context) (*Sound, []string, error) {
+func (f mjpegFile) sound(_ context.Context, sink soundSink) ([]string, error) {
 	if f.audio.samples == 0 {
-		return nil, nil, errNoSoundtrack
+		return nil, errNoSoundtrack
 	}
 	pcm := wavHeader{wavFormat: wavFormat{Encoding: wavInteger, Channels: 2, Rate: uint32(f.audio.rate), BlockSize: pcmBlockSize}}
-	return pcm.readSamples(bufio.NewReader(io.NewSectionReader(f, f.audio.offset, pcmBlockSize*f.audio.samples)), f.input)
+	return pcm.readSamples(bufio.NewReader(io.NewSectionReader(f, f.audio.offset, pcmBlockSize*f.audio.samples)), f.input, sink)
 }

@@ -2,6 +2,7 @@ package media
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"image/jpeg"
@@ -29,28 +30,56 @@ type mjpegEncoder struct {
 	file                  *os.File
 	frameSizes            []uint32
 	soundAt, framesAt, at int
+	rate, samples         int // of the sound
 }
 
-func startMJPEG(scratch string, o ClipOptions) (encoder, error) {
+func startMJPEG(ctx context.Context, scratch string, o ClipOptions) (encoder, error) {
 	file, err := os.Create(filepath.Join(scratch, scratchClip))
 	if err != nil {
 		return nil, err
 	}
 	start := slices.Concat(mjpegSignature, box("mdat"))
 	e := &mjpegEncoder{ClipOptions: o, file: file, soundAt: len(start)}
-	if o.Sound != nil {
-		if o.Sound.Rate > math.MaxUint16 { // the most that the index can state
-			e.Sound = o.Sound.Resample(48000)
-		}
-		for i, left := range e.Sound.Left {
-			start = appendPCM(appendPCM(start, left), e.Sound.Right[i])
-		}
+	if err = e.append(start); err == nil {
+		err = e.addSound(ctx)
 	}
-	e.framesAt = len(start)
-	if err := e.append(start); err != nil {
+	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
+	e.framesAt = e.at
 	return e, nil
+}
+
+func (e *mjpegEncoder) addSound(ctx context.Context) error {
+	switch {
+	case e.Sound != nil:
+		return e.addSamples(e.Sound.Resample(storedRate(e.Sound.Rate)))
+	case e.SoundFile == "":
+		return nil
+	}
+	rate := 0
+	_, err := readBlocks(ctx, e.SoundFile, func(first *Sound) bool { rate = first.Rate; return false })
+	if err == nil {
+		_, err = StreamSound(ctx, e.SoundFile, storedRate(rate), e.addSamples)
+	}
+	return err
+}
+
+// storedRate is rate, unless the index cannot state one so high.
+func storedRate(rate int) int {
+	if rate > math.MaxUint16 {
+		return 48000
+	}
+	return rate
+}
+
+func (e *mjpegEncoder) addSamples(s *Sound) error {
+	var pcm []byte
+	for i, left := range s.Left {
+		pcm = appendPCM(appendPCM(pcm, left), s.Right[i])
+	}
+	e.rate, e.samples = s.Rate, e.samples+len(s.Left)
+	return e.append(pcm)
 }
 
 func appendPCM(pcm []byte, sample float32) []byte {
@@ -91,14 +120,14 @@ func (e *mjpegEncoder) index() []byte {
 			dotsPerInch, dotsPerInch, 0, uint16(1), [32]byte{}, depth, noPalette),
 		sizes: box("stsz", 0, 0, len(e.frameSizes), e.frameSizes),
 	}}
-	if e.Sound != nil {
+	if e.samples > 0 {
 		const channels, bits = uint16(2), uint16(16)
 		tracks = append(tracks, track{
 			handler: "soun", volume: 1 << 8,
-			rate: e.Sound.Rate, samples: len(e.Sound.Left), offset: e.soundAt,
+			rate: e.rate, samples: e.samples, offset: e.soundAt,
 			header: box("smhd", 0, 0),
-			format: box("sowt", 0, 1, [8]byte{}, channels, bits, 0, e.Sound.Rate*fixedOne),
-			sizes:  box("stsz", 0, pcmBlockSize, len(e.Sound.Left)),
+			format: box("sowt", 0, 1, [8]byte{}, channels, bits, 0, e.rate*fixedOne),
+			sizes:  box("stsz", 0, pcmBlockSize, e.samples),
 		})
 	}
 	var trackBoxes []byte

@@ -22,7 +22,7 @@ func init() {
 
 // WritePPM saves p as a binary PPM, creating the parent folders.
 func WritePPM(path string, p *Picture) error {
-	return writeFile(path, func(w io.Writer) error {
+	return writeInPlace(path, func(w io.Writer) error {
 		if _, err := fmt.Fprintf(w, "P6\n%d %d\n255\n", p.Width, p.Height); err != nil {
 			return err
 		}

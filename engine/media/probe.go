@@ -39,7 +39,7 @@ func Probe(ctx context.Context, path string) (Info, error) {
 // A source is an open file or folder of one format. Its methods also return notes for the user.
 type source interface {
 	frames(ctx context.Context, sink *frameSink) ([]string, error)
-	sound(ctx context.Context) (*Sound, []string, error)
+	sound(ctx context.Context, sink soundSink) ([]string, error)
 	close()
 }
 
@@ -91,6 +91,6 @@ func (still) frames(context.Context, *frameSink) ([]string, error) {
 	return nil, errors.New("is a picture, not a video; give it as an image")
 }
 
-func (still) sound(context.Context) (*Sound, []string, error) {
-	return nil, nil, errors.New("is a picture, not a sound; give it as an image")
+func (still) sound(context.Context, soundSink) ([]string, error) {
+	return nil, errors.New("is a picture, not a sound; give it as an image")
 }

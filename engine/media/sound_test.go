@@ -3,6 +3,7 @@ package media
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"math"
 	"path/filepath"
 	"slices"
@@ -158,4 +159,33 @@ func TestAPlaylistThatPassesForBinaryOpensNothingElse(t *testing.T) {
 	path := saved(t, "list.mp3", []byte("#EXTM3U\n#\x01\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\nfile://"+other+"\n#EXT-X-ENDLIST\n"))
 	_, _, err = ReadSound(t.Context(), path)
 	wantError(t, err, path+": ", "whitelist")
+}
+
+func TestStreamedSoundEqualsTheWhole(t *testing.T) {
+	for _, rate := range []int{8000, 32000, 44100} {
+		whole := tones(rate, 5*rate/2)
+		path := filepath.Join(t.TempDir(), "whole.wav")
+		check(t, WriteWAV(path, whole))
+		want, copied := whole.Resample(32000), filepath.Join(t.TempDir(), "copy.wav")
+		stream := func(each func(*Sound) error) error {
+			_, err := StreamSound(t.Context(), path, 32000, each)
+			return err
+		}
+		check(t, WriteWAVFrom(copied, 32000, len(want.Left), stream))
+		wantError(t, WriteWAVFrom(copied, 32000, 7, stream), "80000 samples, not 7") // and the old file stays
+		if got := mustHear(t, copied, ""); !slices.Equal(got.Left, want.Left) || !slices.Equal(got.Right, want.Right) {
+			t.Errorf("from %d Hz, blocks give other samples", rate)
+		}
+	}
+}
+
+func TestStreamedSoundHasNoBound(t *testing.T) {
+	path, seconds := saved(t, "long.wav", wav(1, 1, 8, nil, make([]byte, 400*1000))), 0.0
+	notes, err := StreamSound(t.Context(), path, 1000, func(s *Sound) error { seconds += s.Seconds(); return nil })
+	if err != nil || len(notes) > 0 || seconds != 400 {
+		t.Errorf("got %v s, %q, %v", seconds, notes, err)
+	}
+	if _, err = StreamSound(t.Context(), path, 2000, func(*Sound) error { return errClipEnded }); !errors.Is(err, errClipEnded) {
+		t.Errorf("got %v", err)
+	}
 }

@@ -14,10 +14,6 @@ const (
 	wavInteger    = 1
 	wavFloat      = 3
 	wavExtensible = 0xfffe
-
-	// These bound the memory that reading a sound takes.
-	maxSoundSeconds = 300
-	maxSoundSamples = 1 << 24
 )
 
 // wavFormat is the part of the "fmt " chunk that every WAV file has.
@@ -32,23 +28,6 @@ type wavHeader struct {
 	speakers uint32 // a bit for each, or 0 if not stated
 	offset   int64  // of the first sample
 	size     int64  // of the samples in bytes, or -1 if not stated
-}
-
-// WriteWAV saves s as a float32 WAV file, creating the parent folders.
-func WriteWAV(path string, s *Sound) error {
-	samples := make([]float32, 0, 2*len(s.Left))
-	for i, left := range s.Left {
-		samples = append(samples, left, s.Right[i])
-	}
-	chunk := func(kind string, fields ...any) []byte {
-		body := pack(binary.LittleEndian, fields...)
-		return pack(binary.LittleEndian, kind, len(body), body)
-	}
-	format := wavFormat{wavFloat, 2, uint32(s.Rate), uint32(8 * s.Rate), 8, 32}
-	return writeFile(path, func(w io.Writer) error {
-		_, err := w.Write(chunk("RIFF", "WAVE", chunk("fmt ", format, uint16(0)), chunk("fact", len(s.Left)), chunk("data", samples)))
-		return err
-	})
 }
 
 // readWAVHeader consumes r up to the first sample.
@@ -112,36 +91,38 @@ func (f wavFormat) sampleDecoder() func([]byte) float32 {
 	return nil
 }
 
-// readSamples decodes r up to its end, or to the bound on a sound's length.
-func (h wavHeader) readSamples(r io.Reader, in *input) (s *Sound, notes []string, err error) {
+// readSamples decodes r, a second at a time, until it ends or the sink is full.
+func (h wavHeader) readSamples(r io.Reader, in *input, sink soundSink) (notes []string, err error) {
 	if h.Rate < 1000 || h.Rate > 768_000 {
-		return nil, nil, fmt.Errorf("a sample rate of %d Hz cannot be used; export the sound at 32 or 48 kHz", h.Rate)
+		return nil, fmt.Errorf("a sample rate of %d Hz cannot be used; export the sound at 32 or 48 kHz", h.Rate)
 	}
 	if h.Channels > 2 {
 		notes = append(notes, in.note("%d channels were mixed down to stereo", h.Channels))
 	}
-	s = &Sound{Rate: int(h.Rate)}
 	decode, gains := h.sampleDecoder(), stereoGains(int(h.Channels), h.speakers)
 	block, width := make([]byte, h.BlockSize), int(h.BlockSize/h.Channels)
-	for {
-		if _, err := io.ReadFull(r, block); errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-			return s, notes, nil
-		} else if err != nil {
-			return nil, nil, err
+	for second := 0.0; ; second++ {
+		s := &Sound{Rate: int(h.Rate)}
+		for len(s.Left) < s.Rate {
+			if _, err := io.ReadFull(r, block); errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+				break
+			} else if err != nil {
+				return nil, err
+			}
+			var left, right float32
+			for channel, gain := range gains {
+				sample := decode(block[channel*width:])
+				left += gain.left * sample
+				right += gain.right * sample
+			}
+			if sum := float64(left + right); math.IsNaN(sum) || math.IsInf(sum, 0) {
+				return nil, damaged("sound", fmt.Errorf("the sample at %.2f s is not finite", second+s.Seconds()))
+			}
+			s.Left, s.Right = append(s.Left, left), append(s.Right, right)
 		}
-		if len(s.Left) == min(maxSoundSeconds*s.Rate, maxSoundSamples) {
-			return s, append(notes, in.note("only the first %.0f s of sound were read", s.Seconds())), nil
+		if len(s.Left) == 0 || !sink(s) {
+			return notes, nil
 		}
-		var left, right float32
-		for channel, gain := range gains {
-			sample := decode(block[channel*width:])
-			left += gain.left * sample
-			right += gain.right * sample
-		}
-		if sum := float64(left + right); math.IsNaN(sum) || math.IsInf(sum, 0) {
-			return nil, nil, damaged("sound", fmt.Errorf("the sample at %.2f s is not finite", s.Seconds()))
-		}
-		s.Left, s.Right = append(s.Left, left), append(s.Right, right)
 	}
 }
 
@@ -172,13 +153,12 @@ func (w wavFile) seconds(bytes int64) float64 {
 	return float64(bytes/int64(w.header.BlockSize)) / float64(w.header.Rate)
 }
 
-func (w wavFile) sound(context.Context) (*Sound, []string, error) {
-	s, notes, err := w.header.readSamples(bufio.NewReader(io.NewSectionReader(w, w.header.offset, w.held)), w.input)
+func (w wavFile) sound(_ context.Context, sink soundSink) ([]string, error) {
+	notes, err := w.header.readSamples(bufio.NewReader(io.NewSectionReader(w, w.header.offset, w.held)), w.input, sink)
 	if w.held < w.header.size {
-		notes = append(notes, w.note("the file is cut short, holding %.2f s of %.2f s; copy it again to use all of it",
-			w.seconds(w.held), w.seconds(w.header.size)))
+		notes = append(notes, w.cutShort(w.seconds(w.held), w.seconds(w.header.size)))
 	}
-	return s, notes, err
+	return notes, err
 }
 
 func (w wavFile) frames(context.Context, *frameSink) ([]string, error) { return nil, errOnlySound }
