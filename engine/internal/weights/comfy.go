@@ -30,21 +30,24 @@ func (q comfyQuant) rotation() int {
 
 // spreadComfyMetadata gives comfy_quant tensors to a file that describes its layers in its header.
 func (f *file) spreadComfyMetadata(path string) error {
-	var described struct{ Layers map[string]json.RawMessage }
+	described := struct{ Layers json.RawMessage }{Layers: json.RawMessage("null")}
 	if text, found := f.metadata["_quantization_metadata"]; found && json.Unmarshal([]byte(text), &described) != nil {
 		return errDamagedHeader
 	}
-	for layer, quant := range described.Layers {
+	return eachMember(described.Layers, func(layer string, quant json.RawMessage) error {
+		if !isName(layer) {
+			return errDamagedHeader
+		}
 		f.tensors[layer+".comfy_quant"] = Tensor{File: path, Type: "U8", Shape: []int{len(quant)}, Data: quant}
-	}
-	return nil
+		return nil
+	})
 }
 
 // comfyQuant takes a layer that does not describe itself for fp8, as ComfyUI's older files are.
 func (s stored) comfyQuant() (comfyQuant, error) {
 	quant := comfyQuant{Format: "float8_e4m3fn"}
-	if text, found := s.beside("comfy_quant"); found && json.Unmarshal(text.Data, &quant) != nil {
-		return quant, s.damaged("a comfy_quant that is not JSON")
+	if text, found := s.beside("comfy_quant"); found && (len(text.Data) > longestEntry || json.Unmarshal(text.Data, &quant) != nil || !isName(quant.Format)) {
+		return comfyQuant{}, s.damaged("a comfy_quant that is not JSON of the usual kind")
 	}
 	return quant, nil
 }

@@ -85,7 +85,9 @@ func (f *file) place(extents []extent) error {
 	var cut *extent
 	for _, e := range extents {
 		switch {
-		case e.start > e.end:
+		case !isName(e.name) || !isName(e.Type):
+			return errDamagedHeader
+		case e.start > e.end || !isShape(e.Shape):
 			return fmt.Errorf("has a damaged entry for tensor %s", e.name)
 		case e.end <= uint64(len(body)):
 			e.Data = body[e.start:e.end:e.end]
@@ -103,8 +105,6 @@ func (f *file) place(extents []extent) error {
 func (f *file) cutInHeader() error {
 	return fmt.Errorf("is cut short within its header, at %d bytes", len(f.Data))
 }
-
-var errDamagedHeader = errors.New("has a damaged header")
 
 // sample tells checkpoints apart without reading their gigabytes.
 func sample(header, body []byte) string {

@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/h3studio/h3studio/internal/mapped"
 )
 
 // A Folder holds one part of a model, on disk or embedded.
@@ -40,12 +42,16 @@ func (f Folder) Has(pattern string) bool {
 
 // ReadJSON decodes a file into each of the targets.
 func (f Folder) ReadJSON(file string, targets ...any) error {
-	text, err := fs.ReadFile(f.FS, file)
+	text, err := mapped.Open(f.FS, file)
 	if err != nil {
 		return unreadable(f.Name(file), err)
 	}
+	defer func() { _ = text.Close() }() // it was only read
+	if len(text.Data) > largestHeader {
+		return fmt.Errorf("%s has more than %d MiB, which no H3 config needs: %s", f.Name(file), largestHeader>>20, downloadAgain)
+	}
 	for _, target := range targets {
-		if err := json.Unmarshal(text, target); err != nil {
+		if err := json.Unmarshal(text.Data, target); err != nil {
 			return fmt.Errorf("%s is damaged (%w): %s", f.Name(file), err, downloadAgain)
 		}
 	}
@@ -64,12 +70,14 @@ func unreadable(path string, err error) error {
 	return fmt.Errorf("%s cannot be read: %w", path, err)
 }
 
-// Positive refuses a config in which any of the named dimensions is absent or below one.
+// Positive refuses a config in which any of the named dimensions is absent, below one or absurdly large.
 func (f Folder) Positive(file string, dimensions map[string]int) error {
 	var faults []error
 	for name, value := range dimensions {
 		if value < 1 {
 			faults = append(faults, fmt.Errorf("%s lacks a positive %s: %s", f.Name(file), name, downloadAgain))
+		} else if value > longestSide {
+			faults = append(faults, fmt.Errorf("%s has a %s of %d, and no H3 model has more than %d: %s", f.Name(file), name, value, longestSide, downloadAgain))
 		}
 	}
 	return errors.Join(faults...)

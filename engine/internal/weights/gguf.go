@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/h3studio/h3studio/internal/ints"
 	"github.com/h3studio/h3studio/kernels"
 )
 
@@ -24,10 +25,14 @@ var ggufBlocks = map[string]kernels.Code{
 }
 
 func (f *file) parseGGUF(path string) error {
-	r := &ggufReader{rest: f.Data[4:]}
+	header := f.Data[:min(len(f.Data), largestHeader)]
+	r := &ggufReader{rest: header[4:]}
 	version, tensors, entries := r.number(4), r.number(8), r.number(8)
 	if !r.short && version != 2 && version != 3 {
 		return errors.New("is not little-endian GGUF of version 2 or 3")
+	}
+	if max(tensors, entries) > mostEntries {
+		return errTooManyEntries
 	}
 	numbers := map[string][]int{}
 	for ; entries > 0 && r.sound(); entries-- {
@@ -44,12 +49,14 @@ func (f *file) parseGGUF(path string) error {
 	}
 	alignment := append(numbers["general.alignment"], 32)[0]
 	switch {
+	case r.short && len(header) < len(f.Data):
+		return errLargeHeader
 	case r.short:
 		return f.cutInHeader()
 	case r.damaged || alignment < 1 || alignment > largestHeader:
 		return errDamagedHeader
 	}
-	f.body = min((len(f.Data)-len(r.rest)+alignment-1)/alignment*alignment, len(f.Data))
+	f.body = min(ints.RoundUp(len(header)-len(r.rest), alignment), len(f.Data))
 	return f.place(extents)
 }
 
@@ -81,8 +88,6 @@ const ggufString, ggufArray = 8, 9
 
 var ggufSizes = map[uint64]uint64{0: 1, 1: 1, 2: 2, 3: 2, 4: 4, 5: 4, 6: 4, 7: 1, 10: 8, 11: 8, 12: 8}
 
-const mostAxes = 8
-
 // value passes over an entry of metadata, and returns its first few numbers.
 func (r *ggufReader) value(kind uint64) (numbers []int) {
 	count := uint64(1)
@@ -103,7 +108,6 @@ func (r *ggufReader) value(kind uint64) (numbers []int) {
 
 // tensor reads an entry of the list of tensors. One of an unknown type gets no data.
 func (r *ggufReader) tensor(path string) extent {
-	const mostValues = 1 << 40
 	e := extent{name: string(r.text()), Tensor: Tensor{File: path, Shape: []int{}, folded: true}}
 	axes, values := r.number(4), uint64(1)
 	for r.damaged = axes > mostAxes; axes > 0 && r.sound(); axes-- {

@@ -4,9 +4,6 @@ import "fmt"
 
 // Single files come with no config, so networks take their dimensions from the tensors' shapes.
 
-// longestSide keeps a damaged header from sizing anything.
-const longestSide = 1 << 20
-
 // Has reports whether the source names a tensor.
 func (b Binder) Has(name string) bool { return b.source.Shape(b.prefix+name) != nil }
 

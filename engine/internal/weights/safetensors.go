@@ -12,31 +12,49 @@ type headerEntry struct {
 	Offsets [2]uint64 `json:"data_offsets"`
 }
 
-const largestHeader = 100 << 20
-
 func (f *file) parseSafetensors(path string) error {
-	switch {
-	case len(f.Data) > 8 && (f.Data[8] != '{' || binary.LittleEndian.Uint64(f.Data) > largestHeader):
-		return errors.New("is not a safetensors file, nor a GGUF one")
-	case len(f.Data) <= 8 || binary.LittleEndian.Uint64(f.Data) > uint64(len(f.Data)-8):
+	const formatsLimit = 100_000_000 // on a header's size
+	if len(f.Data) <= 8 {
 		return f.cutInHeader()
 	}
-	f.body = 8 + int(binary.LittleEndian.Uint64(f.Data))
-	var entries map[string]headerEntry
-	var free struct {
-		Metadata map[string]string `json:"__metadata__"`
+	switch size := binary.LittleEndian.Uint64(f.Data); {
+	case f.Data[8] != '{' || size > formatsLimit:
+		return errors.New("is not a safetensors file, nor a GGUF one")
+	case size > largestHeader:
+		return errLargeHeader
+	case size > uint64(len(f.Data)-8):
+		return f.cutInHeader()
+	default:
+		f.body = 8 + int(size)
 	}
-	if header := f.Data[8:f.body]; json.Unmarshal(header, &entries) != nil || json.Unmarshal(header, &free) != nil {
-		return errDamagedHeader
-	}
-	delete(entries, "__metadata__")
-	f.metadata = free.Metadata
 	var extents []extent
-	for name, entry := range entries {
+	err := eachMember(f.Data[8:f.body], func(name string, value json.RawMessage) error {
+		if name == "__metadata__" {
+			return f.readMetadata(value)
+		}
+		var entry headerEntry
+		if len(value) > longestEntry || json.Unmarshal(value, &entry) != nil || len(entry.Shape) > mostAxes {
+			return errDamagedHeader
+		}
 		extents = append(extents, extent{Tensor{File: path, Type: entry.Type, Shape: entry.Shape}, name, entry.Offsets[0], entry.Offsets[1]})
+		return nil
+	})
+	if err != nil {
+		return err
 	}
 	if err := f.place(extents); err != nil {
 		return err
 	}
 	return f.spreadComfyMetadata(path)
+}
+
+func (f *file) readMetadata(object json.RawMessage) error {
+	return eachMember(object, func(key string, value json.RawMessage) error {
+		var text string
+		if json.Unmarshal(value, &text) != nil {
+			return errDamagedHeader
+		}
+		f.metadata[key] = text
+		return nil
+	})
 }

@@ -131,7 +131,12 @@ func (s *Store) Shape(name string) []int {
 }
 
 // Metadata returns an entry of the first file's free text.
-func (s *Store) Metadata(key string) string { return s.files[0].metadata[key] }
+func (s *Store) Metadata(key string) string {
+	if len(s.files) == 0 { // an index may have lost every shard
+		return ""
+	}
+	return s.files[0].metadata[key]
+}
 
 // Size counts what is mapped.
 func (s *Store) Size() (files, tensors int, bytes int64) {
