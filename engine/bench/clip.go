@@ -21,8 +21,9 @@ func parseClips(names []string) ([]clip, error) {
 	for i, name := range names {
 		c := &clips[i]
 		_, err := fmt.Sscanf(name, "%dx%dx%d", &c.width, &c.height, &c.frames)
-		if err != nil || min(c.width, c.height) < 32 || c.width%32 != 0 || c.height%32 != 0 || c.frames < 22 || engine.RoundFrames(c.frames) != c.frames {
-			return nil, fmt.Errorf("%q is no clip: write one as 832x480x124, with sides that are multiples of 32 and 17n+5 frames", name)
+		const longest = 1 << 14 // side, or frames
+		if err != nil || c.String() != name || max(c.width, c.height, c.frames) > longest || min(c.width, c.height) < 32 || c.width%32 != 0 || c.height%32 != 0 || c.frames < 22 || engine.RoundFrames(c.frames) != c.frames {
+			return nil, fmt.Errorf("%q is no clip: write one as 832x480x124, with sides that are multiples of 32 and 17n+5 frames, each up to %d", name, longest)
 		}
 	}
 	return clips, nil

@@ -60,20 +60,6 @@ func stack(w *kernels.Weight, pairs []scaledPair) Term {
 	return Term{Down: kernels.NewWeight(w.Name+" LoRA down", down, w.Cols, w.Format), Up: kernels.NewWeight(w.Name+" LoRA up", up, rank, w.Format)}
 }
 
-// place returns the row of the product that a row of the up matrix adds to.
-func (p *pair) place(row int) int {
-	product := p.product
-	switch {
-	case product.Swapped:
-		row = (row + product.Count/2) % product.Count
-	case product.Heads > 0 && p.perHead:
-		dim := product.Count / product.Heads / 3
-		head, part := row/dim/3, row/dim%3
-		row = (part*product.Heads+head)*dim + row%dim
-	}
-	return product.First + row
-}
-
 // Weights lists the terms' matrices.
 func (t Terms) Weights() (all []*kernels.Weight) {
 	for _, term := range t {

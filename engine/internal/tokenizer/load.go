@@ -130,6 +130,13 @@ func (v *vocabulary) readAdded(folder fs.FS) error {
 }
 
 func (v *vocabulary) compile() (*Tokenizer, error) {
+	for _, ids := range []map[string]int32{v.ids, v.added} {
+		for token, id := range ids {
+			if id < 0 {
+				return nil, fmt.Errorf("the token %.40q has no usable id", token)
+			}
+		}
+	}
 	t := &Tokenizer{merges: make(map[pair]merge, len(v.merges)), added: v.added}
 	for b, letter := range byteAlphabet() {
 		id, ok := v.ids[string(letter)]
