@@ -3,6 +3,7 @@ package media
 import (
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 	"iter"
 )
@@ -34,7 +35,7 @@ func box(kind string, fields ...any) []byte {
 // boxes yields the kind and body of each box in parent, and a nil body for one that overruns it.
 func boxes(parent *io.SectionReader) iter.Seq2[string, *io.SectionReader] {
 	return func(yield func(string, *io.SectionReader) bool) {
-		for at := int64(0); at+8 <= parent.Size(); {
+		for at, count := int64(0), 0; at+8 <= parent.Size() && count < maxParts; count++ {
 			header := peek(parent, at, 16)
 			kind, size, headerSize := string(header[4:8]), int64(binary.BigEndian.Uint32(header)), int64(8)
 			switch size {
@@ -65,7 +66,7 @@ func findBox(parent *io.SectionReader, path ...string) *io.SectionReader {
 			continue
 		}
 		if kind == "meta" { // its children follow a version number
-			body = io.NewSectionReader(body, 4, max(body.Size()-4, 0))
+			body = section(body, 4, body.Size())
 		}
 		if found := findBox(body, path[1:]...); found != nil {
 			return found
@@ -113,6 +114,9 @@ func ReadComment(path string) (string, error) {
 	if data == nil || data.Size() < typeAndLocale {
 		return "", nil
 	}
-	comment, err := io.ReadAll(io.NewSectionReader(data, typeAndLocale, data.Size()-typeAndLocale))
+	if data.Size() > maxMetadata {
+		return "", inFile(path, fmt.Errorf("a comment of over %d MiB cannot be read; choose a clip made by h3studio", maxMetadata>>20))
+	}
+	comment, err := io.ReadAll(section(data, typeAndLocale, data.Size()))
 	return string(comment), inFile(path, err)
 }

@@ -1,119 +1,105 @@
 package media
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"image"
 	"image/color"
+	_ "image/gif"
+	"io"
 	"strings"
 
-	"github.com/disintegration/imaging"
-	_ "golang.org/x/image/webp" // imaging registers the other formats
+	_ "golang.org/x/image/bmp"
 )
 
-var errNotPicture = errors.New("not a picture that can be read; save it as PNG, JPEG, WebP, TIFF, BMP, GIF or PPM")
+// densest bounds how many pixels a byte of each format can stand for. A header that claims more is
+// refused before it can take memory.
+var densest = map[string]int64{"ppm": 1, "bmp": 8, "jpeg": 1024, "png": 8 * 1032}
 
-// ReadPicture reads a picture as a viewer shows it: upright, and with
-// transparency flattened on white. The notes are warnings for the user.
-func ReadPicture(path string) (p *Picture, notes []string, err error) {
-	in, err := openInput(path)
-	if err != nil {
-		return nil, nil, inFile(path, err)
+// openPicture reads the headers of a picture that Go can decode. It gives image.ErrFormat for any other file.
+func openPicture(ctx context.Context, in *input) (source, Info, error) {
+	if isTIFF(in) {
+		if err := checkTIFF(in.SectionReader); err != nil {
+			return nil, Info{}, err
+		}
 	}
-	defer in.close()
-
-	_, format, err := probePicture(in)
-	if err != nil {
-		return nil, nil, inFile(path, err)
-	}
-	decoded, err := imaging.Decode(in.fromStart())
-	if err != nil {
-		return nil, nil, inFile(path, decodingError(err))
-	}
-	p, transparent := flatten(readOrientation(in, format).undo(repair(decoded, format)))
-	if transparent {
-		notes = append(notes, in.note("transparency was flattened on white"))
-	}
-	return p, notes, nil
-}
-
-// probePicture reads a picture's headers only.
-func probePicture(in *input) (info Info, format string, err error) {
-	const animationFlag = 2
-	if in.hasAt(8, "WEBPVP8X") && peek(in, 20, 1)[0]&animationFlag != 0 {
-		return Info{}, "", errors.New("animated WebP cannot be read; export one frame as PNG, or all of them as MP4")
-	}
-	config, format, err := image.DecodeConfig(in.fromStart())
+	config, format, err := measurePicture(in)
 	if errors.Is(err, image.ErrFormat) {
-		return Info{}, "", errNotPicture
+		return nil, Info{}, err
+	} else if err != nil {
+		return openRarePicture(ctx, in, err)
 	}
-	if err != nil {
-		return Info{}, "", decodingError(err)
+	if err := checkStoredSize(config, format, in.Size()); err != nil {
+		return nil, Info{}, err
 	}
-	info = Info{Kind: Image, Width: config.Width, Height: config.Height}
-	if readOrientation(in, format).sideways() {
-		info.Width, info.Height = info.Height, info.Width
+	s := still{input: in, metadata: readMetadata(in.SectionReader, format), size: image.Pt(config.Width, config.Height)}
+	s.decode = func(ctx context.Context) (image.Image, error) {
+		m, err := decodePicture(in.SectionReader, format)
+		if err == nil {
+			return m, nil
+		}
+		rare, _, err := openRarePicture(ctx, in, err)
+		if err != nil {
+			return nil, err
+		}
+		return rare.(still).decode(ctx)
 	}
-	return info, format, checkPictureSize(info.Width, info.Height)
+	return s.open(ctx)
 }
 
-// decodingError tells a rare variant of a format from a broken file.
+func checkStoredSize(config image.Config, format string, bytes int64) error {
+	if err := checkPictureSize(config.Width, config.Height); err != nil {
+		return err
+	}
+	if most, bounded := densest[format]; bounded && int64(config.Width*config.Height) > most*bytes {
+		return damaged("picture", fmt.Errorf("%d bytes cannot hold %dx%d", bytes, config.Width, config.Height))
+	}
+	return nil
+}
+
+// openRarePicture turns to ffmpeg for a variant that Go's decoder refused, unless the file is broken.
 // The decoders share a word for the former, but no type.
-func decodingError(err error) error {
-	if strings.Contains(err.Error(), "unsupported") {
-		return fmt.Errorf("this kind of picture cannot be read (%w); export it as PNG", err)
+func openRarePicture(ctx context.Context, in *input, refusal error) (source, Info, error) {
+	if !strings.Contains(refusal.Error(), "unsupported") {
+		return nil, Info{}, damaged("picture", refusal)
 	}
-	return damaged("picture", err)
+	if source, info, err := openWithFFmpeg(ctx, in); err == nil && info.Kind == Image {
+		return source, info, nil
+	}
+	advice := "export it as PNG"
+	if _, err := ffprobePath(); err != nil {
+		advice += ", or " + installFFmpeg
+	}
+	return nil, Info{}, fmt.Errorf("this kind of picture cannot be read (%w); %s", refusal, advice)
 }
 
-// repair mends the decoded images that imaging would crash on or misread.
-func repair(decoded image.Image, format string) image.Image {
-	switch m := decoded.(type) {
-	case *image.Paletted:
-		// An index past the palette panics in one of imaging's goroutines, beyond recover.
+func measurePicture(in *input) (config image.Config, format string, err error) {
+	if isTIFF(in) {
+		config, err = measureTIFF(in.SectionReader)
+		return config, "tiff", err
+	}
+	return image.DecodeConfig(in.fromStart())
+}
+
+func decodePicture(file *io.SectionReader, format string) (m image.Image, err error) {
+	switch format {
+	case "webp":
+		m, err = decodeWebP(file)
+	case "tiff":
+		m, err = decodeTIFF(file)
+	default:
+		m, _, err = image.Decode(section(file, 0, file.Size()))
+	}
+	return withFullPalette(m), err
+}
+
+// withFullPalette keeps an index past the palette from panicking in one of imaging's goroutines, beyond recover.
+func withFullPalette(m image.Image) image.Image {
+	if m, ok := m.(*image.Paletted); ok && m != nil {
 		for len(m.Palette) < 256 {
 			m.Palette = append(m.Palette, color.Black)
 		}
-	case *image.YCbCr:
-		if format == "webp" {
-			widenToFullRange(m)
-		}
-	case *image.NYCbCrA:
-		widenToFullRange(&m.YCbCr)
 	}
-	return decoded
+	return m
 }
-
-// widenToFullRange rescales lossy WebP's video levels, which image.YCbCr takes for JPEG's.
-func widenToFullRange(m *image.YCbCr) {
-	for i, y := range m.Y {
-		m.Y[i] = clampByte(((int(y)-16)*255 + 219/2) / 219)
-	}
-	for _, plane := range [][]byte{m.Cb, m.Cr} {
-		for i, c := range plane {
-			plane[i] = clampByte(((int(c)-128)*255 + 128*224 + 224/2) / 224)
-		}
-	}
-}
-
-// flatten lays m over white, and reports whether any white shows through.
-func flatten(m image.Image) (p *Picture, transparent bool) {
-	if p, ok := m.(*Picture); ok {
-		return p, false
-	}
-	straight := imaging.Clone(m)
-	p = NewPicture(straight.Rect.Dx(), straight.Rect.Dy())
-	for i := range p.Width * p.Height {
-		to, from := p.RGB[3*i:3*i+3], straight.Pix[4*i:4*i+4]
-		to[0], to[1], to[2] = from[0], from[1], from[2]
-		if alpha := int(from[3]); alpha < 255 {
-			transparent = true
-			for c, level := range to {
-				to[c] = byte((int(level)*alpha + 255*(255-alpha) + 127) / 255)
-			}
-		}
-	}
-	return p, transparent
-}
-
-func clampByte(level int) byte { return byte(min(max(level, 0), 255)) }

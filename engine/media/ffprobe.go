@@ -24,7 +24,10 @@ type report struct {
 	log childLog
 
 	Streams []stream
-	Format  struct{ Duration number }
+	Format  struct {
+		Name     string `json:"format_name"`
+		Duration number
+	}
 	Packets []struct {
 		Start    *number `json:"pts_time"`
 		Duration number  `json:"duration_time"`
@@ -35,21 +38,29 @@ type report struct {
 type stream struct {
 	Index, Width, Height int
 	Type                 string `json:"codec_type"`
+	Codec                string `json:"codec_name"`
 	AverageRate          number `json:"avg_frame_rate"`
 	BaseRate             number `json:"r_frame_rate"`
+	PixelShape           number `json:"sample_aspect_ratio"`
+	PixelFormat          string `json:"pix_fmt"`
+	FieldOrder           string `json:"field_order"`
+	Primaries            string `json:"color_primaries"`
 	Transfer             string `json:"color_transfer"`
 	Duration             number
 	SideData             []struct{ Rotation float64 } `json:"side_data_list"`
 	Disposition          struct {
 		CoverArt int `json:"attached_pic"`
 	}
+	Tags struct {
+		AlphaMode string `json:"alpha_mode"`
+	}
 }
 
-// number is a quoted decimal or fraction, and 0 where ffprobe does not know it.
+// number is a quoted decimal, fraction or ratio, and 0 where ffprobe does not know it.
 type number float64
 
 func (n *number) UnmarshalText(text []byte) error {
-	above, below, isFraction := strings.Cut(string(text), "/")
+	above, below, isFraction := strings.Cut(strings.Replace(string(text), ":", "/", 1), "/")
 	value, _ := strconv.ParseFloat(above, 64)
 	if isFraction {
 		divisor, _ := strconv.ParseFloat(below, 64)
@@ -64,10 +75,11 @@ func (n *number) UnmarshalText(text []byte) error {
 // containers are ffmpeg's formats that hold all of their own content. Others, such as playlists, could
 // make it open more files.
 const containers = "mov,matroska,avi,mpegts,mpeg,flv,asf,mxf,nut,ivf,dv,yuv4mpegpipe,h264,hevc,m4v,gif,apng," +
-	"wav,w64,aiff,caf,au,amr,mp3,aac,ac3,eac3,flac,ogg,wv,ape"
+	"mpegvideo,obu,wav,w64,aiff,caf,au,amr,mp3,aac,loas,ac3,eac3,dts,flac,ogg,wv,ape,tta," +
+	"jpeg_pipe,png_pipe,tiff_pipe,bmp_pipe,jpegxl_pipe,j2k_pipe,psd_pipe,dpx_pipe,ppm_pipe,pgm_pipe,pbm_pipe"
 
-// command prepares ffmpeg or ffprobe to run on the file. The arguments follow the input.
-func (in *input) command(ctx context.Context, find func() (string, error), args string) (*exec.Cmd, error) {
+// command prepares ffmpeg or ffprobe to run on the file. The arguments go before and after the input.
+func (in *input) command(ctx context.Context, find func() (string, error), before, after string) (*exec.Cmd, error) {
 	program, err := find()
 	if err != nil {
 		return nil, fmt.Errorf("only WAV and the common kinds of picture can be read without ffmpeg: %w", err)
@@ -76,13 +88,13 @@ func (in *input) command(ctx context.Context, find func() (string, error), args 
 		return nil, err
 	}
 	guards := fmt.Sprintf("-protocol_whitelist file -format_whitelist %s -max_pixels %d", containers, maxPixels)
-	cmd := command(ctx, program, strings.Fields(tagLevels+guards+" -i "+inheritedFile+" "+args)...)
+	cmd := command(ctx, program, strings.Fields(tagLevels+guards+" "+before+" -i "+inheritedFile+" "+after)...)
 	cmd.ExtraFiles = []*os.File{in.file}
 	return cmd, nil
 }
 
 func (in *input) ffprobe(ctx context.Context, args string) (r report, err error) {
-	cmd, err := in.command(ctx, ffprobePath, args+" -of json")
+	cmd, err := in.command(ctx, ffprobePath, "", args+" -of json")
 	if err != nil {
 		return r, err
 	}
@@ -105,29 +117,23 @@ func (in *input) ffprobe(ctx context.Context, args string) (r report, err error)
 		return r, nil
 	case prober.stalled || r.log.firstError == "":
 		return r, fmt.Errorf("%s failed (%w); set H3_FFPROBE to another ffprobe, or export the file again", cmd.Path, err)
+	case strings.Contains(err.Error(), "not on whitelist"):
+		return r, errors.New("a playlist, or another kind of file that is not read; export the media itself as MP4, WAV or PNG")
 	case in.hasAt(4, "ftyp"):
 		return r, damaged("file", err)
 	}
-	return r, fmt.Errorf("not a picture, video or sound, or a damaged one (%w); copy or export it again", err)
+	return r, fmt.Errorf("not a picture, video or sound, or a damaged one (%w); copy it again, or export it as MP4, WAV or PNG", err)
 }
 
-// first returns the first stream of a type that is not cover art, or nil.
-func (r report) first(codecType string) *stream {
-	for _, s := range r.Streams {
-		if s.Type == codecType && s.Disposition.CoverArt == 0 {
-			return &s
+// first returns the first stream of a type that is not cover art, or nil. It prefers one that can
+// be decoded: phones put spatial sound in a codec of their own beside the usual.
+func (r report) first(codecType string) (found *stream) {
+	for _, s := range slices.Backward(r.Streams) {
+		if s.Type == codecType && s.Disposition.CoverArt == 0 && (found == nil || s.Codec != "" && s.Codec != "apac") {
+			found = &s
 		}
 	}
-	return nil
-}
-
-func (s *stream) uprightSize() (width, height int) {
-	for _, data := range s.SideData {
-		if math.Abs(math.Mod(math.Round(data.Rotation), 180)) == 90 {
-			return s.Height, s.Width
-		}
-	}
-	return s.Width, s.Height
+	return found
 }
 
 // starts returns when each packet is shown and then when the last one ends, counting from the first.

@@ -49,11 +49,26 @@ func (in *input) fromStart() *bufio.Reader {
 	return bufio.NewReader(io.NewSectionReader(in, 0, in.Size()))
 }
 
-// hasAt reports whether the file holds text at offset.
-func (in *input) hasAt(offset int64, text string) bool {
+func (in *input) hasAt(offset int64, text string) bool { return hasAt(in, offset, text) }
+
+// hasAt reports whether r holds text at offset.
+func hasAt(r io.ReaderAt, offset int64, text string) bool {
 	found := make([]byte, len(text))
-	_, err := in.ReadAt(found, offset)
-	return err == nil && string(found) == text
+	n, _ := r.ReadAt(found, offset)
+	return string(found[:n]) == text
+}
+
+// peek returns count bytes at offset, with zeros for those that cannot be read.
+func peek(r io.ReaderAt, offset int64, count int) []byte {
+	found := make([]byte, count)
+	_, _ = r.ReadAt(found, offset)
+	return found
+}
+
+// section returns as much of a span as lies within parent.
+func section(parent *io.SectionReader, offset, size int64) *io.SectionReader {
+	offset = min(max(offset, 0), parent.Size())
+	return io.NewSectionReader(parent, offset, min(max(size, 0), parent.Size()-offset))
 }
 
 func (in *input) note(format string, args ...any) string {

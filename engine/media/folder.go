@@ -14,7 +14,7 @@ import (
 )
 
 // numberedPicture captures the last number in a picture's name.
-var numberedPicture = regexp.MustCompile(`(?i)(\d+)\D*\.(png|jpe?g|ppm|webp|tiff?|bmp|gif)$`)
+var numberedPicture = regexp.MustCompile(`(?i)(\d+)\D*\.(png|jpe?g|ppm|webp|tiff?|bmp|gif|hei[cf]|avif|jxl|jp2|dpx|pgm)$`)
 
 // A folder is a source of numbered pictures, in order.
 type folder []numberedFile
@@ -24,7 +24,7 @@ type numberedFile struct {
 	number uint64
 }
 
-func openFolder(path string) (source, Info, error) {
+func openFolder(ctx context.Context, path string) (source, Info, error) {
 	entries, err := os.ReadDir(path)
 	if err != nil {
 		return nil, Info{}, err
@@ -47,14 +47,17 @@ func openFolder(path string) (source, Info, error) {
 				filepath.Base(files[i].path), filepath.Base(file.path))
 		}
 	}
-	first, err := Probe(context.Background(), files[0].path)
+	first, err := Probe(ctx, files[0].path)
+	if err == nil && first.Kind != Image {
+		err = fmt.Errorf("%s is not a picture; keep only frames in the folder", filepath.Base(files[0].path))
+	}
 	return files, Info{Kind: Video, Width: first.Width, Height: first.Height, Seconds: float64(len(files)) / frameRate}, err
 }
 
 func (f folder) frames(ctx context.Context, sink *frameSink) (notes []string, err error) {
 	var first *Picture
 	for i := 0; i < len(f) && sink.wantsMore() && ctx.Err() == nil; i++ {
-		p, pictureNotes, err := ReadPicture(f[i].path)
+		p, pictureNotes, err := readPicture(ctx, f[i].path)
 		if err != nil {
 			return nil, err
 		}

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"image"
 	"image/jpeg"
 	"io"
 )
@@ -13,7 +14,8 @@ import (
 // mjpegFile is a source written by mjpegEncoder.
 type mjpegFile struct {
 	*input
-	video, audio storedTrack
+	video, audio  storedTrack
+	width, height int
 }
 
 // storedTrack is what the index says of a track. It has no samples if the track is absent.
@@ -32,7 +34,7 @@ func openMJPEG(in *input) (source, Info, error) {
 		}
 	}
 	tracks = append(tracks, storedTrack{}, storedTrack{})
-	f := mjpegFile{in, tracks[0], tracks[1]}
+	f := mjpegFile{input: in, video: tracks[0], audio: tracks[1]}
 	if f.video.samples == 0 {
 		return nil, Info{}, damaged("clip", errors.New("it has no index"))
 	}
@@ -41,7 +43,8 @@ func openMJPEG(in *input) (source, Info, error) {
 		return nil, Info{}, damaged("clip", err)
 	}
 	info := Info{Video, size.Width, size.Height, float64(f.video.samples) / frameRate, f.audio.samples > 0}
-	return f, info, checkPictureSize(size.Width, size.Height)
+	f.width, f.height = size.Width, size.Height
+	return f, info, checkStoredSize(size, "jpeg", in.Size())
 }
 
 func readTrack(trak *io.SectionReader) storedTrack {
@@ -62,7 +65,7 @@ func (f mjpegFile) frames(ctx context.Context, sink *frameSink) ([]string, error
 	offset := f.video.offset
 	for i := int64(0); i < f.video.samples && sink.wantsMore() && ctx.Err() == nil; i++ {
 		size := word(f.video.sizes, 3+i)
-		frame, err := jpeg.Decode(io.NewSectionReader(f, offset, size))
+		frame, err := f.decodeFrame(offset, size)
 		if err != nil {
 			return nil, damaged("clip", fmt.Errorf("frame %d: %w", i, err))
 		}
@@ -73,10 +76,21 @@ func (f mjpegFile) frames(ctx context.Context, sink *frameSink) ([]string, error
 	return nil, nil
 }
 
+func (f mjpegFile) decodeFrame(offset, size int64) (image.Image, error) {
+	config, err := jpeg.DecodeConfig(section(f.SectionReader, offset, size))
+	if err == nil && (config.Width != f.width || config.Height != f.height) {
+		err = errors.New("it is not of the clip's size")
+	}
+	if err != nil {
+		return nil, err
+	}
+	return jpeg.Decode(section(f.SectionReader, offset, size))
+}
+
 func (f mjpegFile) sound(_ context.Context, sink soundSink) ([]string, error) {
 	if f.audio.samples == 0 {
 		return nil, errNoSoundtrack
 	}
 	pcm := wavHeader{wavFormat: wavFormat{Encoding: wavInteger, Channels: 2, Rate: uint32(f.audio.rate), BlockSize: pcmBlockSize}}
-	return pcm.readSamples(bufio.NewReader(io.NewSectionReader(f, f.audio.offset, pcmBlockSize*f.audio.samples)), f.input, sink)
+	return pcm.readSamples(bufio.NewReader(section(f.SectionReader, f.audio.offset, pcmBlockSize*f.audio.samples)), f.input, sink)
 }

@@ -160,12 +160,13 @@ func TestPixelFormats(t *testing.T) {
 
 func TestIndexPastThePaletteIsBlack(t *testing.T) {
 	short := &image.Paletted{Pix: []byte{0, 200}, Stride: 2, Rect: image.Rect(0, 0, 2, 1), Palette: color.Palette{color.White}}
-	if p, _ := flatten(repair(short, "tiff")); spell(p) != "2550/" {
+	if p, _ := flatten(withFullPalette(short)); spell(p) != "2550/" {
 		t.Errorf("got %v", p.RGB)
 	}
 }
 
 func TestBadPicturesAreRefusedByName(t *testing.T) {
+	hideFFmpeg(t)
 	wholePNG, wholeJPEG := asPNG(t, noisy(64, 64)), asJPEG(t, noisy(64, 64))
 	twelveBit := bytes.Replace(wholeJPEG, []byte("\xff\xc0\x00\x11\x08"), []byte("\xff\xc0\x00\x11\x0c"), 1)
 	for path, cause := range map[string]string{
@@ -176,7 +177,7 @@ func TestBadPicturesAreRefusedByName(t *testing.T) {
 		saved(t, "half.ppm", []byte("P6 2 2 255 abc")):              "damaged",
 		saved(t, "vast.ppm", []byte("P6 60000 60000 255 abc")):      "megapixels",
 		filepath.Join(t.TempDir(), "absent.png"):                    "no such file",
-		saved(t, "moving.webp", []byte("RIFFsizeWEBPVP8Xsize\x02")): "animated",
+		saved(t, "moving.webp", []byte("RIFFsizeWEBPVP8Xsize\x02")): "damaged",
 		saved(t, "12-bit.jpg", twelveBit):                           "export it as PNG",
 		t.TempDir():                                                 "is a folder",
 	} {

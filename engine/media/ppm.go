@@ -31,7 +31,6 @@ func WritePPM(path string, p *Picture) error {
 	})
 }
 
-// decodePPM reads one picture and nothing after it, so that it can walk a stream of them.
 func decodePPM(r *bufio.Reader) (*Picture, error) {
 	width, height, white, err := readPPMHeader(r)
 	if err != nil {
@@ -82,11 +81,13 @@ func readPPMField(r *bufio.Reader) (string, error) {
 		c, err := r.ReadByte()
 		if c == '#' {
 			c = '\n'
-			_, err = r.ReadBytes(c)
+			_, err = r.ReadSlice(c)
 		}
 		switch {
 		case err != nil:
 			return "", err
+		case len(field) > 16:
+			return "", errors.New("bad PPM header")
 		case !strings.ContainsRune(" \t\r\n", rune(c)):
 			field = append(field, c)
 		case len(field) > 0:

@@ -1,10 +1,13 @@
 package media
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"image"
 	"net/http"
 	"os"
+	"regexp"
 	"strings"
 )
 
@@ -18,7 +21,8 @@ const (
 	Audio Kind = "audio"
 )
 
-// Info describes a file. Its size is the upright one.
+// Info describes a file. Its size is the one shown: upright, with square pixels. An Image has Seconds
+// if it is an animation that ReadVideo can read.
 type Info struct {
 	Kind          Kind
 	Width, Height int
@@ -45,7 +49,7 @@ type source interface {
 
 func openSource(ctx context.Context, path string) (source, Info, error) {
 	if stat, err := os.Stat(path); err == nil && stat.IsDir() {
-		return openFolder(path)
+		return openFolder(ctx, path)
 	}
 	in, err := openInput(path)
 	if err != nil {
@@ -60,37 +64,34 @@ func openSource(ctx context.Context, path string) (source, Info, error) {
 
 // recognise tries the formats that are read here before it turns to ffmpeg.
 func recognise(ctx context.Context, in *input) (source, Info, error) {
-	if info, _, err := probePicture(in); !errors.Is(err, errNotPicture) {
-		return still{in}, info, err
+	if source, info, err := openPicture(ctx, in); !errors.Is(err, image.ErrFormat) {
+		return source, info, err
 	}
-	switch {
+	switch start := peek(in, 0, int(min(in.Size(), 512))); {
 	case in.hasAt(0, "RIFF") && in.hasAt(8, "WAVE"):
 		if source, info, err := openWAV(in); source != nil || err != nil {
 			return source, info, err
 		}
 	case in.hasAt(0, string(mjpegSignature)):
 		return openMJPEG(in)
-	case in.hasAt(4, "ftyphei"), in.hasAt(4, "ftypmif1"), in.hasAt(4, "ftypavif"):
-		return nil, Info{}, errors.New("HEIC and AVIF pictures cannot be read; export it as JPEG or PNG")
-	case isText(in):
+	case in.hasAt(4, "ftypcrx "):
+		return nil, Info{}, errCameraRaw
+	case isHEIF(in):
+		return openHEIF(ctx, in)
+	case in.hasAt(0, "%PDF"), isText(start) && bytes.Contains(start, []byte("<svg")):
+		return nil, Info{}, errors.New("not a picture of pixels, but a drawing or a document; export it as PNG")
+	case isText(start) && !passesForText(start):
 		return nil, Info{}, errors.New("not a picture, video or sound, but text or a web page; download or export the media itself")
 	}
 	return openWithFFmpeg(ctx, in)
 }
 
-func isText(in *input) bool {
-	const sniffed = 512
-	kind := http.DetectContentType(peek(in, 0, int(min(in.Size(), sniffed))))
-	return strings.HasPrefix(kind, "text/") && !in.hasAt(0, "YUV4MPEG2")
+var textualHeader = regexp.MustCompile(`^(YUV4MPEG2|#!AMR|P[1-5]\s)`)
+
+// passesForText is true of the formats whose first bytes may all be printable.
+func passesForText(start []byte) bool {
+	mpegSound := len(start) > 1 && start[0] == 0xff && start[1] >= 0xe0 && start[1] != 0xfe // which marks UTF-16
+	return mpegSound || textualHeader.Match(start)
 }
 
-// still is a picture, where a video or a sound may have been wanted.
-type still struct{ *input }
-
-func (still) frames(context.Context, *frameSink) ([]string, error) {
-	return nil, errors.New("is a picture, not a video; give it as an image")
-}
-
-func (still) sound(context.Context, soundSink) ([]string, error) {
-	return nil, errors.New("is a picture, not a sound; give it as an image")
-}
+func isText(start []byte) bool { return strings.HasPrefix(http.DetectContentType(start), "text/") }

@@ -158,7 +158,7 @@ func TestAPlaylistThatPassesForBinaryOpensNothingElse(t *testing.T) {
 	check(t, err)
 	path := saved(t, "list.mp3", []byte("#EXTM3U\n#\x01\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\nfile://"+other+"\n#EXT-X-ENDLIST\n"))
 	_, _, err = ReadSound(t.Context(), path)
-	wantError(t, err, path+": ", "whitelist")
+	wantError(t, err, path+": ", "a playlist")
 }
 
 func TestStreamedSoundEqualsTheWhole(t *testing.T) {

@@ -1,0 +1,166 @@
+package media
+
+import (
+	"math"
+
+	"github.com/kovidgoyal/imaging/prism/meta/icc"
+)
+
+// A converter takes 16-bit red, green and blue, or the four inks, to sRGB. Goroutines may share it.
+type converter func(samples [4]uint16) [3]byte
+
+// primaries are the x and y of white, red, green and blue. Their zero value stands for sRGB's.
+type primaries [8]float64
+
+var srgbPrimaries = primaries{0.3127, 0.3290, 0.64, 0.33, 0.30, 0.60, 0.15, 0.06}
+
+// A colourSpace is stated by numbers rather than by a profile. Its zero value is sRGB.
+type colourSpace struct {
+	primaries primaries
+	transfer  int     // a code of ITU-T H.273
+	gamma     float64 // in place of transfer
+}
+
+// Codes of ITU-T H.273. Other transfers are shown as they are, as players show them.
+const (
+	bt2020Primaries = 9
+	dciPrimaries    = 11
+	p3Primaries     = 12
+
+	linearTransfer = 8
+	pqTransfer     = 16
+	hlgTransfer    = 18
+)
+
+var adobeRGB = colourSpace{primaries: primaries{0.3127, 0.3290, 0.64, 0.33, 0.21, 0.71, 0.15, 0.06}, gamma: 563.0 / 256}
+
+func codedSpace(primariesCode, transfer int) (s colourSpace) {
+	s.primaries = map[int]primaries{
+		bt2020Primaries: {0.3127, 0.3290, 0.708, 0.292, 0.170, 0.797, 0.131, 0.046},
+		dciPrimaries:    {0.314, 0.351, 0.680, 0.320, 0.265, 0.690, 0.150, 0.060},
+		p3Primaries:     {0.3127, 0.3290, 0.680, 0.320, 0.265, 0.690, 0.150, 0.060},
+	}[primariesCode]
+	if transfer == linearTransfer || transfer == pqTransfer || transfer == hlgTransfer {
+		s.transfer = transfer
+	}
+	return s
+}
+
+// gammaSpace takes values near sRGB's for sRGB, as their writers mean them. So it does the 1.96 that
+// ffmpeg writes into a frame of ordinary video.
+func gammaSpace(corners primaries, gamma float64) (s colourSpace) {
+	if usual := gamma > 1.9 && gamma < 2.3; !usual && gamma > 0.1 && gamma < 10 {
+		s.gamma = gamma
+	}
+	for i, value := range corners {
+		if math.Abs(value-srgbPrimaries[i]) > 0.03 {
+			s.primaries = corners
+		}
+	}
+	return s
+}
+
+func (s colourSpace) isHDR() bool { return s.transfer == pqTransfer || s.transfer == hlgTransfer }
+
+// HDR's white of paper is 203 nits, and its highlights are taken to reach 1000 (ITU-R BT.2408).
+const (
+	paperNits = 203
+	hdrPeak   = 1000.0 / paperNits
+)
+
+// light turns a signal from 0 to 1 into light, with white at 1. HLG's is the scene's, with its peak at 1.
+func (s colourSpace) light(v float64) float64 {
+	switch {
+	case s.gamma != 0:
+		return math.Pow(v, s.gamma)
+	case s.transfer == linearTransfer:
+		return v
+	case s.transfer == pqTransfer:
+		const m1, m2, c1, c2, c3 = 2610.0 / 16384, 2523.0 / 32, 3424.0 / 4096, 2413.0 / 128, 2392.0 / 128
+		p := math.Pow(v, 1/m2)
+		return math.Pow(max(p-c1, 0)/(c2-c3*p), 1/m1) * 10_000 / paperNits
+	case s.transfer == hlgTransfer && v <= 0.5:
+		return v * v / 3
+	case s.transfer == hlgTransfer:
+		const a, b, c = 0.17883277, 0.28466892, 0.55991073
+		return (math.Exp((v-c)/a) + b) / 12
+	case v <= 0.04045:
+		return v / 12.92
+	}
+	return math.Pow((v+0.055)/1.055, 2.4)
+}
+
+// signal turns light back. HDR gets the gamma of ordinary video, so that the two look alike.
+func (s colourSpace) signal(light float64) float64 {
+	switch {
+	case s.isHDR():
+		return math.Pow(light, 1/2.4)
+	case light <= 0.0031308:
+		return 12.92 * light
+	}
+	return 1.055*math.Pow(light, 1/2.4) - 0.055
+}
+
+// converter returns nil for sRGB.
+func (s colourSpace) converter() converter {
+	if s == (colourSpace{}) {
+		return nil
+	}
+	const top = math.MaxUint16
+	light, level, displayGain := make([]float64, top+1), make([]byte, top+1), make([]float64, top+1)
+	for i := range light {
+		v := float64(i) / top
+		light[i], level[i], displayGain[i] = s.light(v), toByte(s.signal(v)), hdrPeak*math.Pow(v, 0.2)
+	}
+	index := func(v float64) int { return min(max(int(v*top+0.5), 0), top) }
+	matrix, hdr, hlg := s.primaries.toSRGB(), s.isHDR(), s.transfer == hlgTransfer
+	return func(samples [4]uint16) [3]byte {
+		r, g, b := matrix.Transform(light[samples[0]], light[samples[1]], light[samples[2]])
+		gain := 1.0
+		if hlg { // a display brightens the scene by its luminance
+			gain = displayGain[index(0.2126*r+0.7152*g+0.0722*b)]
+		}
+		if hdr {
+			gain *= highlightGain(gain * max(r, g, b))
+		}
+		return [3]byte{level[index(gain*r)], level[index(gain*g)], level[index(gain*b)]}
+	}
+}
+
+// highlightGain leaves shadows and mid-tones alone, and bends the rest smoothly so that the peak is white.
+func highlightGain(light float64) float64 {
+	const knee, peak = 0.6, (hdrPeak - 0.6) / (1 - 0.6)
+	if light <= knee {
+		return 1
+	}
+	over := min((light-knee)/(1-knee), peak)
+	return (knee + (1-knee)*over*(1+over/(peak*peak))/(1+over)) / light
+}
+
+// toSRGB returns the matrix between linear colours, which keeps white white. Impossible primaries count as sRGB's.
+func (p primaries) toSRGB() icc.Matrix3 {
+	own, possible := p.toXYZ()
+	if !possible {
+		return *icc.NewScalingMatrix3(1)
+	}
+	srgb, _ := srgbPrimaries.toXYZ()
+	back, _ := srgb.Inverted()
+	m := back.Multiply(own)
+	for i, row := range m {
+		white := row[0] + row[1] + row[2]
+		m[i] = [3]float64{row[0] / white, row[1] / white, row[2] / white}
+	}
+	return m
+}
+
+func (p primaries) toXYZ() (m icc.Matrix3, possible bool) {
+	m = icc.Matrix3{{p[2], p[4], p[6]}, {p[3], p[5], p[7]}, {1 - p[2] - p[3], 1 - p[4] - p[5], 1 - p[6] - p[7]}}
+	inverse, err := m.Inverted()
+	if err != nil || p[1] == 0 {
+		return m, false
+	}
+	r, g, b := inverse.Transform(p[0]/p[1], 1, (1-p[0]-p[1])/p[1])
+	return m.Multiply(icc.Matrix3{{r, 0, 0}, {0, g, 0}, {0, 0, b}}), min(r, g, b) > 0
+}
+
+func toByte(v float64) byte { return clampByte(int(255*v + 0.5)) }

@@ -1,0 +1,142 @@
+package media
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"image"
+	"math"
+	"sync/atomic"
+
+	"github.com/kovidgoyal/imaging/prism/meta/icc"
+)
+
+var errBadProfile = errors.New("it is damaged")
+
+// applyProfile converts m from an ICC profile's colours to sRGB.
+func applyProfile(m image.Image, data []byte) (converted image.Image, err error) {
+	defer func() {
+		if recover() != nil { // the library trusts its tables
+			err = errBadProfile
+		}
+	}()
+	if !profileFitsItsSize(data) {
+		return nil, errBadProfile
+	}
+	profile, err := icc.DecodeProfile(bytes.NewReader(data))
+	if err != nil {
+		return nil, errors.New("it is damaged, or of a rare kind")
+	}
+	channels := map[icc.ColorSpace]int{icc.ColorSpaceGray: 1, icc.ColorSpaceRGB: 3, icc.ColorSpaceCMYK: 4}[profile.Header.DataColorSpace]
+	if _, inks := m.(*image.CMYK); inks != (channels == 4) || channels == 1 && !isGrey(m) {
+		return nil, errors.New("it is for other channels than were decoded")
+	}
+	const compensateBlack, clamp, mapGamut, optimise = true, true, false, true // as Little CMS does
+	pipeline, err := profile.CreateTransformerToSRGB(icc.PerceptualRenderingIntent, compensateBlack, channels, clamp, mapGamut, optimise)
+	if err != nil {
+		return nil, errBadProfile
+	}
+	var failed atomic.Bool
+	convert := func(samples [4]uint16) [3]byte {
+		defer func() {
+			if recover() != nil {
+				failed.Store(true)
+			}
+		}()
+		if failed.Load() {
+			return [3]byte{}
+		}
+		return transform(pipeline, samples, channels)
+	}
+	if converted = m; channels == 4 || changesColours(convert, channels) {
+		converted = recolour(m, remembering(convert))
+	}
+	if failed.Load() {
+		return nil, errBadProfile
+	}
+	return converted, nil
+}
+
+func transform(pipeline *icc.Pipeline, samples [4]uint16, channels int) [3]byte {
+	unit := func(i int) float64 { return float64(samples[i]) / math.MaxUint16 }
+	if channels == 4 {
+		values := []float64{unit(0), unit(1), unit(2), unit(3), 7: 0}
+		pipeline.TransformGeneral(values[4:], values[:4])
+		return [3]byte{toByte(values[4]), toByte(values[5]), toByte(values[6])}
+	}
+	r, g, b := pipeline.Transform(unit(0), unit(1), unit(2))
+	return [3]byte{toByte(r), toByte(g), toByte(b)}
+}
+
+// changesColours is false for the many profiles that spell sRGB, whose pictures then keep their exact values.
+func changesColours(convert converter, channels int) bool {
+	levels := []byte{0, 16, 64, 128, 192, 255}
+	for i := range 6 * 6 * 6 {
+		colour := [3]byte{levels[i%6], levels[i/6%6], levels[i/36]}
+		if channels == 1 {
+			colour = [3]byte{colour[0], colour[0], colour[0]}
+		}
+		for c, got := range convert([4]uint16{widen(colour[0]), widen(colour[1]), widen(colour[2])}) {
+			// In light, since rounding in a profile moves a dark channel of a bright colour by several levels.
+			if want := colour[c]; math.Abs(colourSpace{}.light(float64(got)/255)-colourSpace{}.light(float64(want)/255)) > 0.002+float64(want)/255*0.008 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// remembering keeps recent results for 8-bit samples, since a picture repeats its colours.
+func remembering(convert converter) converter {
+	const slotBits, filled = 18, 1 << 24
+	slots := make([]atomic.Uint64, 1<<slotBits) // each has its samples above its result
+	return func(samples [4]uint16) [3]byte {
+		var key uint32
+		for _, sample := range samples {
+			if sample != widen(byte(sample)) {
+				return convert(samples)
+			}
+			key = key<<8 | uint32(sample>>8)
+		}
+		slot := &slots[key*2654435761>>(32-slotBits)]
+		if kept := slot.Load(); kept&filled != 0 && uint32(kept>>32) == key {
+			return [3]byte{byte(kept >> 16), byte(kept >> 8), byte(kept)}
+		}
+		rgb := convert(samples)
+		slot.Store(uint64(key)<<32 | filled | uint64(rgb[0])<<16 | uint64(rgb[1])<<8 | uint64(rgb[2]))
+		return rgb
+	}
+}
+
+// profileFitsItsSize checks each count for which the library would take memory unchecked.
+func profileFitsItsSize(data []byte) bool {
+	const tagCountAt, mostTags = 128, 1000
+	size := int64(len(data))
+	number := func(at int64) int64 { return int64(binary.BigEndian.Uint32(peek(bytes.NewReader(data), at, 4))) }
+	count := number(tagCountAt)
+	if count > mostTags {
+		return false
+	}
+	for i := range count {
+		entry := tagCountAt + 4 + 12*i
+		start := number(entry + 4)
+		if start+number(entry+8) > size {
+			return false
+		}
+		if kind := string(data[start:min(start+4, size)]); kind == "mAB " || kind == "mBA " {
+			const gridAt, sampleSizeAt = 24, 16
+			if grid := number(start + gridAt); grid != 0 && number(start+grid+sampleSizeAt)>>24 == 0 {
+				return false
+			}
+		}
+	}
+	for at := int64(0); ; at += 4 { // curves are also nested in other tags
+		found := bytes.Index(data[at:], []byte("curv"))
+		if found < 0 {
+			return true
+		}
+		if at += int64(found); number(at+8) > size && !isText(data[at:min(at+12, size)]) {
+			return false
+		}
+	}
+}
