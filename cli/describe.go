@@ -25,7 +25,11 @@ func size(bytes int64) string { return humanize.IBytes(uint64(max(0, bytes))) }
 // outline is a plan in one line.
 func outline(plan session.Plan) string {
 	r := plan.Recipe
-	return fmt.Sprintf("%dx%d, %d frames (%.2f s), seed %d, %d steps", r.Width, r.Height, r.Frames, plan.Seconds, r.Seed, plan.Steps)
+	line := fmt.Sprintf("%dx%d, %d frames (%.2f s), seed %d, %d steps", r.Width, r.Height, r.Length(), plan.Seconds, r.Seed, plan.Steps)
+	if len(plan.Windows) > 1 {
+		line += fmt.Sprintf(" in %d windows", len(plan.Windows))
+	}
+	return line
 }
 
 func estimate(seconds float64, learned bool) string {
@@ -50,6 +54,7 @@ func (c *console) printPlan(info session.Info, plan session.Plan, asJSON bool) e
 	for _, input := range plan.Inputs {
 		t.row("%s\t%s", input.Role, describeInput(input))
 	}
+	describeLongForm(t, plan)
 	for _, setting := range plan.Recipe.Differences(presets.Speed{Steps: plan.Recipe.Steps}) {
 		t.row("%s\t%s", setting.Key, setting.Get(plan.Recipe.Speed))
 	}
@@ -64,6 +69,9 @@ func (c *console) printPlan(info session.Info, plan session.Plan, asJSON bool) e
 
 func describeInput(input session.Input) string {
 	words := []string{strings.Join(append(input.Labels[:len(input.Labels):len(input.Labels)], input.Path), " ")}
+	if input.Role == "pin" {
+		words = append(words, fmt.Sprint("on frame ", input.Frame))
+	}
 	if input.Width > 0 {
 		words = append(words, fmt.Sprintf("as %dx%d", input.Width, input.Height))
 	}
@@ -85,6 +93,9 @@ func printProfile(w io.Writer, receipt session.Receipt) {
 		}
 	}
 	t.row("%d steps ran %d passes and %d blocks on %s in %s", receipt.Steps, receipt.Passes, receipt.BlocksRun, receipt.Device.Name, receipt.Device.Precision)
+	if len(receipt.Drift) > 0 {
+		t.row("colour drift by window, in levels of 255: %s", strings.Trim(fmt.Sprint(receipt.Drift), "[]"))
+	}
 	for _, move := range receipt.Moves {
 		t.row("after %d steps it went to %s: %s in %s", move.After, cmp.Or(move.Worker, "this machine"), move.Device.Name, move.Device.Precision)
 	}

@@ -59,7 +59,7 @@ func (g *generateCommand) Run(c *console) error {
 		return err
 	}
 	var plan session.Plan
-	if g.DryRun || g.SaveInputs != "" {
+	if g.DryRun || g.SaveInputs != "" || order.Recipe.Extend != (session.Extension{}) {
 		plan, err = s.Rehearse(c.ctx, order.Recipe, g.SaveInputs)
 	} else {
 		plan, err = s.Plan(c.ctx, order.Recipe) // the take reads its inputs through before any weight
@@ -89,7 +89,7 @@ func (g *generateCommand) Run(c *console) error {
 // promptWarnings are those that the studio's editor shows.
 func promptWarnings(plan session.Plan) (warnings []string) {
 	r := plan.Recipe
-	clip := prompt.Clip{Seconds: plan.Seconds, First: r.FirstFrame != "", Last: r.LastFrame != ""}
+	clip := prompt.Clip{Seconds: plan.Seconds, First: r.FirstFrame != "", Last: r.LastFrame != "", Pins: len(r.Pins)}
 	if len(r.References) > 0 {
 		for _, input := range plan.Inputs {
 			clip.References = append(clip.References, input.Labels...)

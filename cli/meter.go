@@ -44,6 +44,9 @@ func (m *meter) update(take session.Take) {
 		return
 	}
 	line := fmt.Sprintf("%-25s%d/%d", phaseNames[p.Phase], p.Done, p.Total)
+	if p.Window > 0 {
+		line += fmt.Sprintf("   window %d", p.Window)
+	}
 	if take.SecondsLeft >= 1 && p.Done < p.Total {
 		line += fmt.Sprintf("   about %s left", duration(take.SecondsLeft))
 	}

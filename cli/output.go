@@ -71,6 +71,9 @@ func (f *outputFlags) run(c *console, s *session.Local, before session.Take, out
 	case take.Status == session.Done && err == nil:
 		result.Output = outputs.Clip
 		clip, _ := s.ClipFile(c.ctx, take.ID)
+		if drift := take.Receipt.Drift; len(drift) > 0 {
+			c.say("over %d windows the mean colour drifted by at most %.1f levels of 255", len(drift), slices.Max(drift))
+		}
 		c.say("wrote %s", cmp.Or(outputs.Clip, outputs.FramesDir, outputs.WAV, clip))
 	case take.Status == session.Done:
 		err = fmt.Errorf("%w; the take is safe, and %s writes its outputs again", err, resume)
@@ -143,7 +146,7 @@ type result struct {
 func resultOf(take session.Take) result {
 	r := take.Recipe
 	return result{
-		ID: take.ID, Status: take.Status, Error: take.Error, Seed: r.Seed, Width: r.Width, Height: r.Height, Frames: r.Frames,
+		ID: take.ID, Status: take.Status, Error: take.Error, Seed: r.Seed, Width: r.Width, Height: r.Height, Frames: r.Length(),
 		Step: take.Step, Steps: take.Steps, Passes: take.Receipt.Passes, BlocksRun: take.Receipt.BlocksRun,
 		Warnings: take.Warnings, Recipe: r, Receipt: take.Receipt,
 	}

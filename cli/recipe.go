@@ -20,7 +20,7 @@ type recipeFlags struct {
 	Recipe     string `placeholder:"FILE" help:"Start from a recipe: JSON, or a clip made by h3studio, or - for JSON on standard input. Flags override it."`
 	Width      count  `h3:"" placeholder:"N" help:"A multiple of 32. The released model's own canvas is 864x480."`
 	Height     count  `h3:"" placeholder:"N" help:"A multiple of 32."`
-	Frames     count  `h3:"" placeholder:"N" help:"Rounded up to 17n+5, from 22 to 362, at 24 a second."`
+	Frames     count  `h3:"" placeholder:"N" help:"Rounded up to 17n+5, at 24 a second: from 22 to 362, or more with --window."`
 	Seconds    amount `h3:"" placeholder:"X" help:"The length, in place of --frames."`
 	Seed       seed   `h3:"" placeholder:"N" help:"The seed of the noise: 42 unless given, and random in the studio."`
 
@@ -30,6 +30,8 @@ type recipeFlags struct {
 	LastFrame  string  `h3:"" placeholder:"FILE" help:"The picture to end on."`
 	LastFit    *string `enum:"stretch,crop,pad" placeholder:"HOW" help:"How it fills the canvas: crop (the default), stretch or pad."`
 	LastShift  float64 `placeholder:"X" help:"Move its crop or padding."`
+
+	Long longFlags `embed:""`
 
 	RefImage       []string `h3:"" sep:"none" placeholder:"FILE" help:"Add a picture to draw on. References keep their order."`
 	RefImageSize   *string  `h3:"" enum:"match,max" placeholder:"match|max" help:"Shrink pictures to the canvas's area, or to the model's largest size."`
@@ -62,6 +64,9 @@ func (f *recipeFlags) check(given givenFlags) error {
 // apply returns the recipe file's recipe, or else base, with the flags laid over it.
 func (f *recipeFlags) apply(c *console, s session.Session, base engine.Recipe) (r engine.Recipe, err error) {
 	if r, err = f.startingPoint(c, s, base); err != nil {
+		return r, err
+	}
+	if err := f.Long.apply(c, s, &r); err != nil {
 		return r, err
 	}
 	references := f.references(c.given)
@@ -115,7 +120,7 @@ func (f *recipeFlags) startingPoint(c *console, s session.Session, base engine.R
 	case "":
 		return base, nil
 	case "-":
-		text, err := io.ReadAll(c.in)
+		text, err := io.ReadAll(io.LimitReader(c.in, 4<<20+1)) // enough for ParseRecipe to refuse it
 		if err != nil {
 			return base, err
 		}

@@ -5,9 +5,6 @@ import "fmt"
 // unbuiltFlags are known, so that each gets a better answer than "unknown flag". Those with a
 // refusal would change the clip. The rest only pick among h3.c's Metal kernels of equal output.
 type unbuiltFlags struct {
-	Window  string   `hidden:"" refusal:"h3studio has no sliding windows yet, so a clip has at most 362 frames"`
-	FrameAt []string `hidden:"" sep:"none" refusal:"h3studio can pin only the first and last frames so far: use --first-frame and --last-frame"`
-
 	Int8RowFC2          bool `h3:"" hidden:"" name:"use-int8-row-fc2" refusal:"it picks one of h3.c's Metal kernels; the nearest here is --precision 8bit"`
 	BF16MLP             bool `h3:"" hidden:"" name:"use-slower-bf16-mlp" refusal:"it picks one of h3.c's Metal kernels; the nearest here is --precision bf16"`
 	BF16QKV             bool `h3:"" hidden:"" name:"use-slower-bf16-qkv" refusal:"it picks one of h3.c's Metal kernels; the nearest here is --precision bf16"`

@@ -14,23 +14,23 @@ import (
 // Change applies new speed settings from the next step on, and records them in the run's recipe so
 // that it replays. They take the place of any later changes.
 func (r *Run) Change(speed presets.Speed) (err error) {
-	done, recipe := r.state.Done, r.recipe
-	if done == recipe.finalSteps() {
+	done, total := r.Position()
+	if done == total {
 		return errors.New("all steps are done: start a new take with these settings")
 	}
 	speed.Steps = cmp.Or(speed.Steps, r.engine.model.ownSteps(&r.request.Plan))
 	if speed, err = speed.Checked(); err != nil {
 		return err
 	}
-	for _, setting := range speed.Differences(recipe.Speed) {
+	for _, setting := range speed.Differences(r.recipe.Speed) {
 		if !setting.Live {
 			return fmt.Errorf("%s cannot change within a take: start a new one", setting.Key)
 		}
 	}
-	recipe = recipe.WithChange(done, speed)
+	recipe := r.recipe.WithChange(done, speed)
 	recipe.Changes, err = recipe.checkedChanges()
 	if err = cmp.Or(err, recipe.checkDistilled(r.request.turbo), recipe.checkWindowed()); err == nil {
-		r.recipe = recipe
+		r.recipe, r.windows = recipe, recipe.Windows()
 	}
 	return err
 }
@@ -49,18 +49,22 @@ func (r Recipe) WithChange(done int, speed presets.Speed) Recipe {
 
 // checkedChanges returns the changes with their steps, and the settings that cannot change, filled in.
 func (r Recipe) checkedChanges() (changes []Change, err error) {
-	previous := Change{Speed: r.Speed}
+	// start counts the steps before the window that a change falls in, which has so many after it.
+	previous, start, later := Change{Speed: r.Speed}, 0, len(r.Windows())-1
 	for _, change := range r.Changes {
 		change.Steps = cmp.Or(change.Steps, previous.Steps)
 		change.RenderWidth, change.RenderHeight, change.ReferenceRope, change.Turbo = r.RenderWidth, r.RenderHeight, r.ReferenceRope, r.Turbo
 		if change.Speed, err = change.Checked(); err != nil {
 			return nil, fmt.Errorf("the change after step %d: %w", change.After, err)
 		}
-		switch {
-		case change.After <= previous.After || change.After >= previous.Steps:
-			return nil, fmt.Errorf("a change after step %d is out of place: it must come after step %d to %d", change.After, previous.After+1, previous.Steps-1)
-		case change.Steps <= change.After:
-			return nil, fmt.Errorf("%d steps are done by then, so steps must be at least %d", change.After, change.After+1)
+		for ; later > 0 && change.After >= start+previous.Steps; later-- {
+			start += previous.Steps
+		}
+		switch done := change.After - start; {
+		case change.After <= previous.After || done >= previous.Steps:
+			return nil, fmt.Errorf("a change after step %d is out of place: it must come after step %d to %d", change.After, previous.After+1, start+(later+1)*previous.Steps-1)
+		case change.Steps <= done:
+			return nil, fmt.Errorf("%d steps are done by then, so steps must be at least %d", done, done+1)
 		}
 		changes, previous = append(changes, change), change
 	}
@@ -71,7 +75,7 @@ func (r Recipe) changesAfter(done int) bool {
 	return slices.ContainsFunc(r.Changes, func(c Change) bool { return c.After == done })
 }
 
-// finalSteps is the steps in the whole take.
+// finalSteps is the steps of the window that from has returned r for.
 func (r Recipe) finalSteps() int {
 	if len(r.Changes) > 0 {
 		return r.Changes[len(r.Changes)-1].Steps

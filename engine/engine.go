@@ -6,12 +6,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/h3studio/h3studio/engine/internal/denoise"
 	"github.com/h3studio/h3studio/engine/internal/encodings"
-	"github.com/h3studio/h3studio/engine/internal/latent"
 	"github.com/h3studio/h3studio/engine/internal/lora"
-	"github.com/h3studio/h3studio/engine/internal/sampler"
 	"github.com/h3studio/h3studio/engine/internal/weights"
 	"github.com/h3studio/h3studio/kernels"
 )
@@ -72,41 +71,48 @@ func (e *Engine) Close() {
 // Start checks the weight files that a request needs, and draws its noise. The heavy work begins
 // with the first Step. report, unless nil, is told of progress.
 func (e *Engine) Start(request *Request, report func(Progress)) (*Run, error) {
-	run := e.newRun(request, report)
-	if err := run.checkWeights(); err != nil {
+	run, err := e.newRun(request, report)
+	if err == nil {
+		err = run.checkWeights()
+	}
+	if err == nil {
+		err = run.begin(0)
+	}
+	if err != nil {
 		return nil, err
 	}
-	// One generator serves the conditions, then the picture, then the sound.
-	noise, layout, c := sampler.NewNoise(request.Recipe.Seed), request.layout, request.partition.config
-	for _, condition := range layout.Conditions {
-		noise.Normal(c.VideoChannels * condition.Video.Cells())
-	}
-	run.state.Video.Noisy = latent.Video{Shape: layout.Video, Values: noise.Normal(c.VideoChannels * layout.Video.Cells())}.Patches()
-	run.state.Audio.Noisy = noise.Normal(2 * layout.Audio * c.AudioChannels)
 	return run, nil
 }
 
-func (e *Engine) newRun(request *Request, report func(Progress)) *Run {
-	if report == nil {
-		report = func(Progress) {}
+func (e *Engine) newRun(request *Request, report func(Progress)) (*Run, error) {
+	if len(request.Windows) > 1 && request.Dir == "" {
+		return nil, errors.New("a take of several windows keeps them in a folder: set the request's Dir")
 	}
-	return &Run{
-		engine: e, request: request, recipe: request.Recipe, report: report,
+	r := &Run{
+		engine: e, request: request, recipe: request.Recipe, windows: request.Recipe.Windows(),
 		receipt: Receipt{Model: e.model.defaults.Name, Device: e.device.Info(), Phases: map[Phase]Cost{}},
 	}
+	r.report = func(progress Progress) {
+		if len(r.windows) > 1 && (progress.Phase == Denoising || !r.finished()) {
+			progress.Window = r.window + 1
+		}
+		if report != nil {
+			report(progress)
+		}
+	}
+	return r, nil
 }
 
 // checkWeights finds a bad file now, not after the minutes of work that come before its use.
 func (r *Run) checkWeights() error {
 	m := r.engine.model
 	err := cmp.Or(r.request.partition.check(), m.textEncoder.check(), m.videoDecoder.check(), m.audioDecoder.check())
-	for _, condition := range r.request.layout.Conditions {
-		if condition.Video.Frames > 0 {
-			err = cmp.Or(err, m.videoEncoder.check())
-		}
-		if condition.Audio > 0 {
-			err = cmp.Or(err, m.audioEncoder.check())
-		}
+	continues := r.windows[len(r.windows)-1].continues
+	if continues || slices.ContainsFunc(r.request.Inputs, func(in Input) bool { return in.Frames > 0 }) {
+		err = cmp.Or(err, m.videoEncoder.check())
+	}
+	if continues || slices.ContainsFunc(r.request.Inputs, func(in Input) bool { return in.samples > 0 }) {
+		err = cmp.Or(err, m.audioEncoder.check())
 	}
 	return err
 }

@@ -3,12 +3,14 @@ package engine
 import (
 	"context"
 	"fmt"
+	"slices"
 
+	"github.com/h3studio/h3studio/engine/internal/audiovae"
 	"github.com/h3studio/h3studio/engine/internal/dit"
 	"github.com/h3studio/h3studio/engine/internal/encodings"
 	"github.com/h3studio/h3studio/engine/internal/latent"
 	"github.com/h3studio/h3studio/engine/internal/nn"
-	"github.com/h3studio/h3studio/engine/internal/sampler"
+	"github.com/h3studio/h3studio/engine/internal/videovae"
 	"github.com/h3studio/h3studio/engine/media"
 	"github.com/h3studio/h3studio/kernels"
 )
@@ -19,34 +21,65 @@ type givens struct {
 	conditions []dit.Latents
 }
 
-func (g *givens) encode(ctx context.Context, r *Run) error {
-	pictures := make([]encodings.Key, len(r.request.frames))
-	for i, frames := range r.request.frames {
-		pictures[i] = picturesKey(frames)
+func (g *givens) encode(ctx context.Context, r *Run) (err error) {
+	var before ending
+	var shown [][]*media.Picture
+	if r.Window().continues {
+		if before, err = r.ending(ctx); err != nil {
+			return err
+		}
+		shown = append(shown, before.boundary)
 	}
-	err := r.during(ctx, EncodingText, func(runner nn.Runner) (operations float64, err error) {
+	for _, i := range slices.Concat(r.scene.keyframes, r.scene.references) {
+		shown = append(shown, r.request.frames[i])
+	}
+	err = r.during(ctx, EncodingText, func(runner nn.Runner) (operations float64, err error) {
 		e := encoder{Run: r, runner: runner}
-		g.text, err = e.text(pictures)
+		g.text, err = e.text(shown)
 		return e.operations, err
 	})
-	if err != nil || len(pictures) == 0 {
+	if err != nil || len(shown) == 0 {
 		return err
 	}
 	return r.during(ctx, EncodingInputs, func(runner nn.Runner) (float64, error) {
-		e, noise := encoder{Run: r}, sampler.NewNoise(r.recipe.Seed)
-		for i, condition := range r.request.layout.Conditions {
-			e.runner = runner.Share(i, len(pictures))
-			clean, err := e.condition(i, pictures[i])
-			if err != nil {
-				return 0, err
-			}
+		e, noise := encoder{Run: r, runner: runner}, r.noise()
+		if g.conditions, err = e.conditions(before); err != nil {
+			return 0, err
+		}
+		for i, clean := range g.conditions {
 			if clean.Video != nil {
-				clean.Video = latent.Video{Shape: condition.Video, Values: noise.Roughen(clean.Video)}.Patches()
+				g.conditions[i].Video = latent.Video{Shape: r.scene.layout.Conditions[i].Video, Values: noise.Roughen(clean.Video)}.Patches()
 			}
-			g.conditions = append(g.conditions, clean)
 		}
 		return e.operations, runner.Tick(1, 1)
 	})
+}
+
+// An ending is the overlap that a window continues from: its last frame, those before that, and its sound.
+type ending struct {
+	history, boundary []*media.Picture
+	sound             *media.Sound
+}
+
+// ending decodes what comes before the current window. Only latents are kept, so that a take has
+// one form on disk, and a resumed one sees what an unbroken one saw.
+func (r *Run) ending(ctx context.Context) (e ending, err error) {
+	end, overlap := r.Window().First, r.recipe.Overlap
+	width, height := r.recipe.workingCanvas()
+	e.sound = silence(0)
+	err = r.during(ctx, EncodingInputs, func(runner nn.Runner) (float64, error) {
+		seeing, err := r.play(runner.Share(0, 2), r.exactly, end-overlap, end, func(frame *media.Picture) error {
+			e.history = append(e.history, cover(frame, width, height))
+			return nil
+		})
+		if err != nil {
+			return 0, err
+		}
+		e.history, e.boundary = e.history[:overlap-1], e.history[overlap-1:]
+		hearing, err := r.hear(runner.Share(1, 2), r.window, stretch{sampleAt(end - overlap), sampleAt(end), collectIn(e.sound)})
+		return seeing + hearing, err
+	})
+	return e, err
 }
 
 func picturesKey(frames []*media.Picture) encodings.Key {
@@ -80,13 +113,17 @@ func (e *encoder) cached(network string, key encodings.Key, operations float64, 
 }
 
 // text returns the DiT's text rows.
-func (e *encoder) text(pictures []encodings.Key) ([]float32, error) {
-	m, request := e.engine.model, e.request
-	key := encodings.KeyOf("text", m.textEncoder.from.Stamp(), m.textConfig, request.presentation.Tokens, pictures)
+func (e *encoder) text(shown [][]*media.Picture) ([]float32, error) {
+	m, request, presentation := e.engine.model, e.request, e.scene.presentation
+	pictures := make([]encodings.Key, len(shown))
+	for i, frames := range shown {
+		pictures[i] = picturesKey(frames)
+	}
+	key := encodings.KeyOf("text", m.textEncoder.from.Stamp(), m.textConfig, presentation.Tokens, pictures)
 	refinedKey := encodings.KeyOf("refined", request.partition.from.Stamp(), request.partition.config, request.adapterStamp, key)
 	rows, err := e.cached("DiT's text refiner", refinedKey, 0, func() ([]float32, error) {
-		encoded, err := e.cached("text encoder", key, request.Operations[EncodingText], func() ([]float32, error) {
-			return m.textEncoder.bound.Encode(e.runner, request.presentation, request.frames)
+		encoded, err := e.cached("text encoder", key, m.textConfig.Operations(presentation), func() ([]float32, error) {
+			return m.textEncoder.bound.Encode(e.runner, presentation, shown)
 		})
 		if err != nil {
 			return nil, err
@@ -99,20 +136,56 @@ func (e *encoder) text(pictures []encodings.Key) ([]float32, error) {
 	return rows, err
 }
 
-// condition returns an input's clean latents, its picture not yet in patches.
-func (e *encoder) condition(index int, picture encodings.Key) (clean dit.Latents, err error) {
-	m, condition := e.engine.model, e.request.layout.Conditions[index]
-	if sound := e.request.sounds[index]; sound != nil {
+// conditions returns the clean latents of the scene's conditions, in its order, their pictures not yet in patches.
+func (e *encoder) conditions(before ending) (conditions []dit.Latents, err error) {
+	whole := e.runner
+	add := func(frames []*media.Picture, sound *media.Sound) {
+		if err == nil && (len(frames) > 0 || sound != nil) {
+			e.runner = whole.Share(len(conditions), len(e.scene.layout.Conditions))
+			var clean dit.Latents
+			clean, err = e.condition(frames, sound)
+			conditions = append(conditions, clean)
+		}
+	}
+	add(before.history, nil)
+	add(before.boundary, nil)
+	for _, i := range e.scene.keyframes {
+		add(e.request.frames[i], nil)
+	}
+	if add(nil, before.sound); err == nil && before.sound != nil {
+		last := len(conditions) - 1
+		conditions = append(conditions[:last], splitSound(conditions[last].Audio, e.request.partition.config.AudioChannels)...)
+	}
+	for _, i := range e.scene.references {
+		add(e.request.frames[i], e.request.sounds[i])
+	}
+	return conditions, err
+}
+
+// splitSound divides an ending's latents into the history's, if it has any, and the boundary's.
+func splitSound(rows []float32, channels int) (conditions []dit.Latents) {
+	left, right := rows[:len(rows)/2], rows[len(rows)/2:]
+	history := len(left) - boundaryLatents*channels
+	if history > 0 {
+		conditions = append(conditions, dit.Latents{Audio: slices.Concat(left[:history], right[:history])})
+	}
+	return append(conditions, dit.Latents{Audio: slices.Concat(left[history:], right[history:])})
+}
+
+func (e *encoder) condition(frames []*media.Picture, sound *media.Sound) (clean dit.Latents, err error) {
+	m := e.engine.model
+	if sound != nil {
 		key := encodings.KeyOf("sound", m.audioEncoder.from.Stamp(), m.audioConfig, kernels.F32.Encode(sound.Left), kernels.F32.Encode(sound.Right))
 		quiet := e.runner
 		quiet.Report = nil // its share of the work is too small to show
-		clean.Audio, err = e.cached("audio encoder", key, m.conditionOperations(dit.Condition{Audio: condition.Audio}), func() ([]float32, error) {
+		clean.Audio, err = e.cached("audio encoder", key, m.conditionOperations(dit.Condition{Audio: audiovae.Length(len(sound.Left))}), func() ([]float32, error) {
 			return m.audioEncoder.bound.Encode(quiet, sound)
 		})
 	}
-	if frames := e.request.frames[index]; len(frames) > 0 && err == nil {
-		key := encodings.KeyOf("picture", m.videoEncoder.from.Stamp(), m.videoConfig, picture)
-		clean.Video, err = e.cached("video encoder", key, m.videoConfig.EncodeOperations(condition.Video), func() ([]float32, error) {
+	if len(frames) > 0 && err == nil {
+		key := encodings.KeyOf("picture", m.videoEncoder.from.Stamp(), m.videoConfig, picturesKey(frames))
+		shape := videovae.ConditionShape(len(frames), frames[0].Height, frames[0].Width)
+		clean.Video, err = e.cached("video encoder", key, m.videoConfig.EncodeOperations(shape), func() ([]float32, error) {
 			encoded, err := m.videoEncoder.bound.Encode(e.runner, frames)
 			return encoded.Values, err
 		})

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/h3studio/h3studio/engine/internal/dit"
 	"github.com/h3studio/h3studio/engine/internal/weights"
 	"github.com/h3studio/h3studio/engine/media"
 	"github.com/h3studio/h3studio/kernels"
@@ -80,9 +81,16 @@ func smallRecipe() Recipe {
 
 func start(t testing.TB, e *Engine, recipe Recipe) *Run {
 	t.Helper()
-	run := must(e.Start(must(e.model.Prepare(t.Context(), recipe))(t), nil))(t)
+	request := must(e.model.Prepare(t.Context(), recipe))(t)
+	request.Dir = t.TempDir()
+	run := must(e.Start(request, nil))(t)
 	t.Cleanup(run.Close)
 	return run
+}
+
+func layoutOf(t testing.TB, model *Model, window int, recipe Recipe) dit.Layout {
+	plan := must(model.Plan(t.Context(), recipe))(t)
+	return must(model.scene(&plan, window))(t).layout
 }
 
 // advance steps a run until so many steps are done, or all.
@@ -109,7 +117,9 @@ func decodeFrames(t testing.TB, run *Run) (frames []*media.Picture) {
 func saveAndResume(t *testing.T, run *Run, e *Engine) *Run {
 	var state bytes.Buffer
 	check(t, run.Save(&state))
-	resumed := must(e.Resume(must(e.model.Prepare(t.Context(), run.request.Recipe))(t), &state, nil))(t)
+	request := must(e.model.Prepare(t.Context(), run.request.Recipe))(t)
+	request.Dir = run.request.Dir
+	resumed := must(e.Resume(request, &state, nil))(t)
 	t.Cleanup(resumed.Close)
 	return resumed
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/h3studio/h3studio/engine/internal/audiovae"
 	"github.com/h3studio/h3studio/engine/internal/dit"
 	"github.com/h3studio/h3studio/engine/internal/latent"
+	"github.com/h3studio/h3studio/engine/internal/text"
 	"github.com/h3studio/h3studio/engine/internal/videovae"
 	"github.com/h3studio/h3studio/engine/media"
 )
@@ -42,12 +43,18 @@ type Input struct {
 
 const (
 	firstRole     = "first"
+	pinRole       = "pin"
 	lastRole      = "last"
 	referenceRole = "reference"
 )
 
+func (in Input) item() text.Item {
+	return text.Item{Frames: in.Frames, Width: in.Width, Height: in.Height, Sound: in.samples > 0}
+}
+
+// condition returns the input's rows, tied to no frame.
 func (in Input) condition() dit.Condition {
-	c := dit.Condition{Audio: audiovae.Length(in.samples), Anchor: map[string]dit.Anchor{firstRole: dit.FirstFrame, lastRole: dit.LastFrame}[in.Role]}
+	c := dit.Condition{Audio: audiovae.Length(in.samples)}
 	if in.Frames > 0 {
 		c.Video = videovae.ConditionShape(in.Frames, in.Height, in.Width)
 	}
@@ -57,10 +64,7 @@ func (in Input) condition() dit.Condition {
 // probeInputs fills in p.Inputs from the files' headers.
 func (m *Model) probeInputs(ctx context.Context, p *Plan) error {
 	r := p.Recipe
-	if len(r.References) > 0 && (r.FirstFrame != "" || r.LastFrame != "") {
-		return errors.New("references and a first or last frame need different DiTs: keep one kind, or give the frame as a reference picture")
-	}
-	if err := cmp.Or(p.addKeyframe(ctx, firstRole, r.FirstFrame, r.FirstFit, Stretch), p.addKeyframe(ctx, lastRole, r.LastFrame, r.LastFit, Crop), r.checkSizing()); err != nil {
+	if err := cmp.Or(p.addKeyframes(ctx), r.checkSizing()); err != nil {
 		return err
 	}
 	if len(r.References) > mostReferences {
@@ -72,32 +76,6 @@ func (m *Model) probeInputs(ctx context.Context, p *Plan) error {
 		}
 	}
 	return p.checkLimits()
-}
-
-func (p *Plan) addKeyframe(ctx context.Context, role, path string, fit Fit, usual FitMode) error {
-	if path == "" {
-		return nil
-	}
-	info, err := media.Probe(ctx, path)
-	if err != nil {
-		return err
-	}
-	in := Input{Role: role, Kind: media.Image, Path: path, Frames: 1, Fit: Fit{Mode: cmp.Or(fit.Mode, usual), Shift: fit.Shift}}
-	in.Width, in.Height = p.Recipe.workingCanvas()
-	switch mode := in.Fit.Mode; {
-	case info.Kind != media.Image:
-		return fmt.Errorf("%s holds %s, but the %s frame must be a picture", path, info.Kind, role)
-	case mode != Stretch && mode != Crop && mode != Pad:
-		return fmt.Errorf("the %s frame's fit is %q, but must be stretch, crop or pad", role, mode)
-	case !(math.Abs(fit.Shift) <= 1):
-		return fmt.Errorf("the %s frame's shift is %g, but must be from -1 to 1", role, fit.Shift)
-	}
-	if distortion := float64(info.Width*in.Height) / float64(info.Height*in.Width); fit.Mode == "" && math.Abs(distortion-1) > 0.01 {
-		p.warn("the %s frame is %dx%d, so it is %s to the canvas of %dx%d: choose its fit, or a canvas of its shape",
-			role, info.Width, info.Height, map[FitMode]string{Stretch: "stretched", Crop: "cropped"}[usual], in.Width, in.Height)
-	}
-	p.Inputs = append(p.Inputs, in)
-	return nil
 }
 
 // addReference also fills in a reference's type, if the recipe left that to the file.
@@ -119,7 +97,7 @@ func (m *Model) addReference(ctx context.Context, p *Plan, ref *Reference) error
 		in.Frames = 1
 		in.Width, in.Height = m.referenceImageSize(p.Recipe, info)
 	case media.Video:
-		in.Frames = min(FramesFor(ref.trimmed(info.Seconds)), p.Recipe.Frames)
+		in.Frames = min(FramesFor(ref.trimmed(info.Seconds)), p.reach)
 		in.Width, in.Height = m.referenceVideoSize(p.Recipe, info)
 		if info, err = p.findSoundtrack(ctx, &in, info); err != nil {
 			return err
@@ -129,7 +107,7 @@ func (m *Model) addReference(ctx context.Context, p *Plan, ref *Reference) error
 	}
 	if in.soundPath != "" {
 		in.soundSeconds = ref.trimmed(info.Seconds)
-		in.samples = int(math.Ceil(min(in.soundSeconds, p.Seconds) * latent.SampleRate))
+		in.samples = int(math.Ceil(min(in.soundSeconds, p.reachSeconds()) * latent.SampleRate))
 	}
 	p.Inputs = append(p.Inputs, in)
 	return nil
@@ -138,8 +116,8 @@ func (m *Model) addReference(ctx context.Context, p *Plan, ref *Reference) error
 // findSoundtrack sets a video's soundPath, and returns what is known of that file.
 func (p *Plan) findSoundtrack(ctx context.Context, in *Input, video media.Info) (media.Info, error) {
 	ref := in.Reference
-	if length := ref.trimmed(video.Seconds); FramesFor(length) > p.Recipe.Frames {
-		p.warn("%s lasts %.1f s, and the model sees only as much as the clip is long, %.1f s", ref.Path, length, p.Seconds)
+	if length := ref.trimmed(video.Seconds); FramesFor(length) > p.reach {
+		p.warn("%s lasts %.1f s, and the model sees only as much as it makes at once, %.1f s", ref.Path, length, p.reachSeconds())
 	}
 	switch {
 	case ref.Silent:
@@ -160,13 +138,18 @@ func (p *Plan) findSoundtrack(ctx context.Context, in *Input, video media.Info) 
 
 func hasSound(info media.Info) bool { return info.HasSound || info.Kind == media.Audio }
 
+// isVideo takes an animated picture for a video too.
+func isVideo(info media.Info) bool {
+	return info.Kind == media.Video || info.Kind == media.Image && info.Seconds > 0
+}
+
 func (ref Reference) check(info media.Info) error {
 	switch {
 	case ref.Type != media.Image && ref.Type != media.Video && ref.Type != media.Audio:
 		return fmt.Errorf("the type of %s is %q, but must be image, video or audio", ref.Path, ref.Type)
 	case ref.Type == media.Audio && !hasSound(info):
 		return fmt.Errorf("%s has no sound: give it as a reference of type %s", ref.Path, info.Kind)
-	case ref.Type != media.Audio && ref.Type != info.Kind:
+	case ref.Type == media.Image && info.Kind != media.Image, ref.Type == media.Video && !isVideo(info):
 		return fmt.Errorf("%s holds %s, not %s: give it as that kind of reference", ref.Path, info.Kind, ref.Type)
 	case ref.Type != media.Audio && (info.Width > maxRatio*info.Height || info.Height > maxRatio*info.Width):
 		return fmt.Errorf("%s is %dx%d, but a reference's shape must be within 1:4 and 4:1: crop it", ref.Path, info.Width, info.Height)

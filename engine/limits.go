@@ -24,6 +24,9 @@ func (p *Plan) checkLimits() error {
 	counts, soundSeconds := map[media.Kind]int{}, 0.0
 	for i := range p.Inputs {
 		in := &p.Inputs[i]
+		if in.Role != referenceRole {
+			continue
+		}
 		counts[in.Kind]++
 		length := in.soundSeconds
 		switch in.Kind {
@@ -37,16 +40,16 @@ func (p *Plan) checkLimits() error {
 				counts[media.Audio]++
 			}
 			in.Seconds = float64(in.Frames) / FPS
-			soundSeconds += min(length, p.Seconds)
-			if length = in.Seconds; in.Frames == p.Recipe.Frames { // it is the clip that is short
+			soundSeconds += min(length, p.reachSeconds())
+			if length = in.Seconds; in.Frames == p.reach { // it is the clip that is short
 				continue
 			}
 		case media.Audio:
 			if length > longestSeconds {
 				return fmt.Errorf("%s lasts %.1f s, but a reference sound must last 2-15 s: trim it", in.Path, length)
 			}
-			if in.Seconds = float64(in.samples) / latent.SampleRate; length > p.Seconds+0.05 {
-				p.warn("%s lasts %.1f s, and the model hears only as much as the clip is long, %.1f s", in.Path, length, p.Seconds)
+			if in.Seconds = float64(in.samples) / latent.SampleRate; length > p.reachSeconds()+0.05 {
+				p.warn("%s lasts %.1f s, and the model hears only as much as it makes at once, %.1f s", in.Path, length, p.reachSeconds())
 			}
 			soundSeconds += length
 		}

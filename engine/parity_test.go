@@ -36,9 +36,9 @@ func TestEachStageMatchesDiffusers(t *testing.T) {
 			g.near("noise.audio", 2e-6, widen(run.state.Audio.Noisy), 32)
 
 			advance(t, run, 1)
-			g.compareText(run.request, device)
+			g.compareText(run, device)
 			g.compareConditions(run, device)
-			g.near("dit.refined", stageLimit, widen(must((&encoder{Run: run, runner: run.runner(t.Context(), EncodingText)}).text(nil))(t)), 128)
+			g.near("dit.refined", stageLimit, widen(must((&encoder{Run: run, runner: run.runner(t.Context(), EncodingText)}).text(run.request.frames))(t)), 128)
 			g.near("dit.block0", stageLimit, widen(device.outputs["blocks.0.mlp.fc2.weight"][0]), 128)
 			g.near("velocity.video", stageLimit, widen(run.state.Video.Latest.Values), 96)
 			g.near("velocity.audio", stageLimit, widen(run.state.Audio.Latest.Values), 32)
@@ -63,13 +63,13 @@ func (g golden) compareInputs(request *Request) {
 func (g golden) compareLayout(run *Run) {
 	var ids, positions, tags, videoSigmas, audioSigmas []float64
 	var textPositions [3][]float64
-	for _, token := range run.request.presentation.Tokens {
+	for _, token := range run.scene.presentation.Tokens {
 		ids = append(ids, float64(token.ID))
 		for axis, position := range token.Position {
 			textPositions[axis] = append(textPositions[axis], float64(position))
 		}
 	}
-	for _, row := range run.request.layout.Rows() {
+	for _, row := range run.scene.layout.Rows() {
 		positions, tags = append(positions, row.Position[:]...), append(tags, float64(row.Kind.Tag()))
 	}
 	schedule := run.recipe.step(run.request.shifts, 0).Schedule
@@ -85,10 +85,10 @@ func (g golden) compareLayout(run *Run) {
 	g.near("sigmas.audio", 0, audioSigmas)
 }
 
-func (g golden) compareText(request *Request, device *spy) {
+func (g golden) compareText(run *Run, device *spy) {
 	// diffusers keeps the views of pictures apart from those of videos.
 	var kinds []string
-	for _, token := range request.presentation.Tokens {
+	for _, token := range run.scene.presentation.Tokens {
 		if kind := map[int32]string{468: "image", 469: "video"}[token.ID]; kind != "" && token.Position[0] == token.Position[1] && token.Position[0] == token.Position[2] {
 			kinds = append(kinds, kind)
 		}
@@ -113,8 +113,8 @@ func (g golden) compareText(request *Request, device *spy) {
 
 func (g golden) compareConditions(run *Run, device *spy) {
 	var pictures, sounds int
-	for i, condition := range run.request.layout.Conditions {
-		clean := must((&encoder{Run: run, runner: run.runner(g.Context(), EncodingInputs)}).condition(i, picturesKey(nil)))(g)
+	for i, condition := range run.scene.layout.Conditions {
+		clean := must((&encoder{Run: run, runner: run.runner(g.Context(), EncodingInputs)}).condition(run.request.frames[i], run.request.sounds[i]))(g)
 		if shape := condition.Video; clean.Video != nil {
 			g.near(fmt.Sprint("condition.video.", pictures), stageLimit, widen(clean.Video), shape.Frames, shape.Height, shape.Width)
 			pictures++
@@ -130,7 +130,7 @@ func (g golden) compareConditions(run *Run, device *spy) {
 }
 
 func (g golden) compareClip(run *Run) {
-	layout := run.request.layout
+	layout := run.scene.layout
 	g.near("latents.video", stageLimit, widen(run.cleanVideo().Values), layout.Video.Frames, layout.Video.Height, layout.Video.Width)
 	g.near("latents.audio", stageLimit, byChannel(run.state.Audio.Clean, layout), 32, layout.Audio)
 	g.pictures("frames", framesPSNR, decodeFrames(g, run))

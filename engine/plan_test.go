@@ -63,9 +63,9 @@ func TestImpossibleRecipesAreRefusedWithARemedy(t *testing.T) {
 // These figures are diffusers', for 100 tokens of text and two keyframes at 1344x768x124.
 func TestTheReleasedSequenceHasDiffusersPositions(t *testing.T) {
 	picture := writePicture(t, 56, 32)
-	layout := must(openModel(t, Source{Dir: tinyModel}).Plan(t.Context(), Recipe{
+	layout := layoutOf(t, openModel(t, Source{Dir: tinyModel}), 0, Recipe{
 		Prompt: "a", Width: 1344, Height: 768, Frames: 120, FirstFrame: picture, LastFrame: picture,
-	}))(t).layout
+	})
 	layout.Text = make([]bool, 100)
 	rows := layout.Rows()
 	for row, want := range map[int][3]float64{100: {100, 3.905137, -5.166010}, 1108: {305, 3.905137, -5.166010}, 2323: {100, 0, 36.158105}, 39825: {300, 27.086958, 36.158105}} {

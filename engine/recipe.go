@@ -113,8 +113,8 @@ type Reference struct {
 	Seconds float64 `json:"seconds,omitempty"`
 }
 
-// A Change replaces all speed settings once After steps are done. If its Steps differs, the steps
-// that remain are spread evenly over what is left of the schedule.
+// A Change replaces all speed settings once After steps are done, counting every window. If its Steps
+// differs, the steps that remain of the window are spread evenly over what is left of its schedule.
 type Change struct {
 	After int `json:"after"`
 	presets.Speed

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"image"
@@ -16,6 +17,9 @@ import (
 // A Request is a plan with its inputs decoded and fitted, ready for an engine.
 type Request struct {
 	Plan
+	// Dir is the folder in which a run of several windows keeps those that are finished, as window-0001.bin
+	// onward. Such a run needs one, and the same files when it is resumed.
+	Dir string
 	// Each input has its frames, or none, and its sound, or nil.
 	frames [][]*media.Picture
 	sounds []*media.Sound
@@ -28,13 +32,16 @@ func (m *Model) Prepare(ctx context.Context, recipe Recipe) (*Request, error) {
 		return nil, err
 	}
 	request := &Request{Plan: plan}
+	if err := cmp.Or(request.countSource(ctx), request.hearThrough(ctx, recipe.Soundtrack)); err != nil {
+		return nil, err
+	}
 	for i := range request.Inputs {
 		in := &request.Inputs[i]
-		frames, pictureNotes, err := in.readFrames(ctx, plan.Recipe.Frames)
+		frames, pictureNotes, err := in.readFrames(ctx, plan.reach)
 		if err != nil {
 			return nil, err
 		}
-		sound, soundNotes, err := in.readSound(ctx, plan.Seconds)
+		sound, soundNotes, err := in.readSound(ctx, plan.reachSeconds())
 		if err != nil {
 			return nil, err
 		}
@@ -43,9 +50,7 @@ func (m *Model) Prepare(ctx context.Context, recipe Recipe) (*Request, error) {
 			in.samples = len(sound.Left)
 		}
 		request.frames, request.sounds = append(request.frames, frames), append(request.sounds, sound)
-		for _, note := range append(pictureNotes, soundNotes...) {
-			request.warn("%s", note)
-		}
+		request.warnAll(append(pictureNotes, soundNotes...))
 	}
 	if err := request.checkLimits(); err != nil {
 		return nil, err
@@ -128,15 +133,25 @@ func (f Fit) apply(p *media.Picture, width, height int) *media.Picture {
 	return canvas
 }
 
-// SaveInputs writes the prompt and the inputs as the model gets them: prompt.txt, first.png,
-// last.png, and for reference N, from 1, ref-N.png, ref-N.wav and ref-N/0000.png onward.
+// SaveInputs writes the prompt and the inputs as the model gets them: prompt.txt, first.png, pin-F.png
+// for frame F, last.png, and for reference N, from 1, ref-N.png, ref-N.wav and ref-N/0000.png onward.
+// Each later window N has its prompt in prompt-N.txt.
 func (r *Request) SaveInputs(dir string) error {
-	if err := disk.WriteFile(filepath.Join(dir, "prompt.txt"), []byte(r.Recipe.Prompt)); err != nil {
-		return err
+	for index := range r.Windows {
+		name := "prompt.txt"
+		if index > 0 {
+			name = fmt.Sprintf("prompt-%d.txt", index+1)
+		}
+		if err := disk.WriteFile(filepath.Join(dir, name), []byte(r.windowPrompt(index))); err != nil {
+			return err
+		}
 	}
 	for i, in := range r.Inputs {
 		name := filepath.Join(dir, in.Role)
-		if in.Role == referenceRole {
+		switch in.Role {
+		case pinRole:
+			name = fmt.Sprint(name, "-", in.Frame)
+		case referenceRole:
 			name = filepath.Join(dir, fmt.Sprint("ref-", i+1))
 		}
 		if err := saveInput(name, r.frames[i], r.sounds[i]); err != nil {

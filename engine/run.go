@@ -10,9 +10,11 @@ import (
 
 	"github.com/h3studio/h3studio/engine/internal/denoise"
 	"github.com/h3studio/h3studio/engine/internal/dit"
+	"github.com/h3studio/h3studio/engine/internal/latent"
 	"github.com/h3studio/h3studio/engine/internal/lora"
 	"github.com/h3studio/h3studio/engine/internal/nn"
 	"github.com/h3studio/h3studio/engine/internal/sampler"
+	"github.com/h3studio/h3studio/internal/disk"
 )
 
 // A Run is one request on its way from noise to a clip. After a Step has failed or been cancelled it
@@ -24,14 +26,34 @@ type Run struct {
 	report  func(Progress)
 	receipt Receipt
 
-	state sampler.State
-	cache denoise.Cache
+	// The run is in one of its windows, and stays there when that ends until the next step is taken.
+	// All that follows belongs to that window.
+	windows []Window
+	window  int
+	scene   scene
+	// earlierPasses were those of the windows before.
+	earlierPasses int
+	state         sampler.State
+	cache         denoise.Cache
 	// sequence is made for the first pass, so that a run that only decodes encodes nothing.
 	sequence *denoise.Sequence
 }
 
-// Position returns the steps done, and the steps in all.
-func (r *Run) Position() (done, total int) { return r.state.Done, r.recipe.finalSteps() }
+// Position returns the steps done, and the steps in all, counting every window.
+func (r *Run) Position() (done, total int) {
+	last := r.windows[len(r.windows)-1]
+	return r.Window().After + r.state.Done, last.After + last.Steps
+}
+
+// Window returns the window of the last step, or the first window before any step.
+func (r *Run) Window() Window { return r.windows[r.window] }
+
+func (r *Run) finished() bool {
+	done, total := r.Position()
+	return done == total
+}
+
+func (r *Run) windowEnded() bool { return r.state.Done == r.Window().Steps }
 
 // Recipe returns the recipe that replays this run.
 func (r *Run) Recipe() Recipe {
@@ -43,7 +65,8 @@ func (r *Run) Recipe() Recipe {
 // Receipt returns what has happened so far.
 func (r *Run) Receipt() Receipt {
 	receipt := r.receipt
-	receipt.Steps, receipt.Phases = r.state.Done, maps.Clone(receipt.Phases)
+	receipt.Steps, _ = r.Position()
+	receipt.Phases = maps.Clone(receipt.Phases)
 	return receipt
 }
 
@@ -58,28 +81,61 @@ func (r *Run) Close() {
 
 // Step takes the next step.
 func (r *Run) Step(ctx context.Context) error {
-	done, total := r.Position()
-	if done == total {
+	if r.finished() {
 		return errors.New("all steps are done")
 	}
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if r.recipe.changesAfter(done) {
+	if r.windowEnded() {
+		if err := disk.Write(windowFile(r.request.Dir, r.window), r.Save); err != nil {
+			return err
+		}
+		if err := r.begin(r.window + 1); err != nil {
+			return err
+		}
+	}
+	recipe, index := r.recipe.from(r.Window().After), r.state.Done
+	if recipe.changesAfter(index) {
 		r.cache.Clear(r.engine.device)
 	}
-	step := r.recipe.step(r.request.shifts, done)
-	if !sampler.NeedsPass(done, step.Schedule.Steps(), step.Speed.Reuse) {
+	step := recipe.step(r.request.shifts, index)
+	if !sampler.NeedsPass(index, step.Schedule.Steps(), step.Speed.Reuse) {
 		r.state.Coast(step.Schedule)
 	} else if err := r.pass(ctx, step); err != nil {
 		return err
 	}
-	if r.state.Done == total {
+	if r.windowEnded() {
 		r.Close()
 	}
-	r.report(Progress{Phase: Denoising, Done: r.state.Done, Total: total})
+	done, total := r.Position()
+	r.report(Progress{Phase: Denoising, Done: done, Total: total})
 	return nil
 }
+
+// enter lays out a window, with no state yet.
+func (r *Run) enter(window int) (err error) {
+	r.window, r.state, r.earlierPasses = window, sampler.State{}, r.receipt.Passes
+	r.scene, err = r.engine.model.scene(&r.request.Plan, window)
+	return err
+}
+
+// begin enters a window and draws its noise.
+func (r *Run) begin(window int) error {
+	if err := r.enter(window); err != nil {
+		return err
+	}
+	// One generator serves the conditions, then the picture, then the sound.
+	noise, layout, c := r.noise(), r.scene.layout, r.request.partition.config
+	for _, condition := range layout.Conditions {
+		noise.Normal(c.VideoChannels * condition.Video.Cells())
+	}
+	r.state.Video.Noisy = latent.Video{Shape: layout.Video, Values: noise.Normal(c.VideoChannels * layout.Video.Cells())}.Patches()
+	r.state.Audio.Noisy = noise.Normal(2 * layout.Audio * c.AudioChannels)
+	return nil
+}
+
+func (r *Run) noise() sampler.Noise { return sampler.NewNoise(r.recipe.Seed + uint64(r.window)) }
 
 func (r *Run) pass(ctx context.Context, step denoise.Step) error {
 	if err := r.load(ctx, step); err != nil {
@@ -103,7 +159,7 @@ func (r *Run) pass(ctx context.Context, step denoise.Step) error {
 
 // load readies the engine's denoiser for a step, encoding the text and the inputs if it is the first.
 func (r *Run) load(ctx context.Context, step denoise.Step) error {
-	denoiser, layout := &r.engine.denoiser, r.request.layout
+	denoiser, layout := &r.engine.denoiser, r.scene.layout
 	if err := r.engine.adapt(&r.request.Plan); err != nil {
 		return err
 	}

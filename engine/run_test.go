@@ -116,7 +116,7 @@ func TestASmallerRenderCanvasIsTheSmallClipEnlarged(t *testing.T) {
 func TestSpaceIsHalvedAt256OnTheReleasedModelOnly(t *testing.T) {
 	last := func(dir string, side int, referenceRope bool) [3]float64 {
 		recipe := Recipe{Prompt: "a", Width: side, Height: side, Frames: 22, Speed: presets.Speed{ReferenceRope: referenceRope}}
-		rows := must(openModel(t, Source{Dir: dir}).Plan(t.Context(), recipe))(t).layout.Rows()
+		rows := layoutOf(t, openModel(t, Source{Dir: dir}), 0, recipe).Rows()
 		return rows[len(rows)-1].Position
 	}
 	// The last of eight patches lies at 64·7/16, and the last latent frame begins at frame 18.

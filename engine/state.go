@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 
 	"github.com/h3studio/h3studio/engine/internal/denoise"
 	"github.com/h3studio/h3studio/kernels"
@@ -22,11 +23,14 @@ const (
 )
 
 type heading struct {
-	Version int           `json:"version"`
-	Done    int           `json:"done"`
-	Speed   presets.Speed `json:"speed"`
-	Changes []Change      `json:"changes,omitempty"`
-	Receipt Receipt       `json:"receipt"`
+	Version int `json:"version"`
+	// Done steps of that Window, from 0, are done. Those before it ran EarlierPasses.
+	Done          int           `json:"done"`
+	Window        int           `json:"window,omitempty"`
+	EarlierPasses int           `json:"earlier_passes,omitempty"`
+	Speed         presets.Speed `json:"speed"`
+	Changes       []Change      `json:"changes,omitempty"`
+	Receipt       Receipt       `json:"receipt"`
 	// DiT identifies the weights that the remaining steps need.
 	DiT    string             `json:"dit,omitempty"`
 	Sigmas map[string]float32 `json:"sigmas,omitempty"`
@@ -43,8 +47,8 @@ type array struct {
 
 // arrays lists what a state holds at this point: velocities only while they may be reused.
 func (r *Run) arrays() (arrays []array) {
-	done, total := r.Position()
-	layout, c := r.request.layout, r.request.partition.config
+	done, total, passes := r.state.Done, r.Window().Steps, r.receipt.Passes-r.earlierPasses
+	layout, c := r.scene.layout, r.request.partition.config
 	for name, track := range r.state.Tracks() {
 		length := layout.Video.Cells() * c.VideoChannels
 		if track == &r.state.Audio {
@@ -56,10 +60,10 @@ func (r *Run) arrays() (arrays []array) {
 		if done < total {
 			arrays = append(arrays, array{name + ".noisy", &track.Noisy, length, nil})
 		}
-		if done < total && r.receipt.Passes > 0 {
+		if done < total && passes > 0 {
 			arrays = append(arrays, array{name + ".latest", &track.Latest.Values, length, &track.Latest.Sigma})
 		}
-		if done < total && r.receipt.Passes > 1 {
+		if done < total && passes > 1 {
 			arrays = append(arrays, array{name + ".previous", &track.Previous.Values, length, &track.Previous.Sigma})
 		}
 	}
@@ -70,13 +74,13 @@ func (r *Run) cacheTensors() map[string]*kernels.Tensor {
 	return map[string]*kernels.Tensor{"cache.tail": &r.cache.Tail, "cache.lead": &r.cache.Lead}
 }
 
-// Save writes all that Resume needs, beside the request, to continue to the same bytes.
+// Save writes all that Resume needs, beside the request and the files in its Dir, to continue to the same bytes.
 func (r *Run) Save(w io.Writer) error {
 	h := heading{
-		Version: stateVersion, Done: r.state.Done, Speed: r.recipe.Speed, Changes: r.recipe.Changes,
+		Version: stateVersion, Done: r.state.Done, Window: r.window, EarlierPasses: r.earlierPasses, Speed: r.recipe.Speed, Changes: r.recipe.Changes,
 		Receipt: r.Receipt(), Sigmas: map[string]float32{}, Streak: r.cache.Streak,
 	}
-	if done, total := r.Position(); done < total {
+	if !r.finished() {
 		h.DiT = r.request.identity()
 	}
 	archive := zip.NewWriter(w)
@@ -114,12 +118,27 @@ func (e *Engine) Resume(request *Request, state io.Reader, report func(Progress)
 	if err != nil {
 		return nil, err
 	}
-	r := e.newRun(request, report)
-	r.recipe.Speed, r.recipe.Changes, r.state.Done, r.cache.Streak = h.Speed, h.Changes, h.Done, h.Streak
-	r.receipt = h.Receipt
-	if done, total := r.Position(); done < 0 || done > total {
-		return nil, damaged(fmt.Errorf("it is at step %d of %d", done, total))
-	} else if done < total {
+	r, err := e.newRun(request, report)
+	if err != nil {
+		return nil, err
+	}
+	r.recipe.Speed, r.recipe.Changes, r.receipt = h.Speed, h.Changes, h.Receipt
+	if r.windows = r.recipe.Windows(); h.Window < 0 || h.Window >= len(r.windows) {
+		return nil, damaged(fmt.Errorf("it is in window %d of %d", h.Window+1, len(r.windows)))
+	}
+	if err := r.enter(h.Window); err != nil {
+		return nil, err
+	}
+	r.state.Done, r.earlierPasses, r.cache.Streak = h.Done, h.EarlierPasses, h.Streak
+	if total := r.Window().Steps; h.Done < 0 || h.Done > total {
+		return nil, damaged(fmt.Errorf("it is at step %d of %d", h.Done, total))
+	}
+	for window := range r.window {
+		if _, err := os.Stat(windowFile(request.Dir, window)); err != nil {
+			return nil, damaged(err)
+		}
+	}
+	if !r.finished() {
 		if err := r.checkWeights(); err != nil {
 			return nil, err
 		}
@@ -167,7 +186,7 @@ func (r *Run) restore(archive *zip.Reader, h heading) (err error) {
 			*a.sigma = h.Sigmas[a.name]
 		}
 	}
-	layout, width := r.request.layout, r.request.partition.config.Hidden
+	layout, width := r.scene.layout, r.request.partition.config.Hidden
 	for name, tensor := range r.cacheTensors() {
 		values, err := readArray(archive, name, (layout.Length()-layout.Given())*width)
 		if errors.Is(err, fs.ErrNotExist) {

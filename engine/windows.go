@@ -58,7 +58,7 @@ func (r Recipe) extends() bool { return r.Extend != Extension{} }
 // Windows returns those of a planned recipe. A plain take has one.
 func (r Recipe) Windows() (windows []Window) {
 	next := Window{First: r.lead(), continues: r.extends()}
-	for len(windows) == 0 || next.First < r.Length() {
+	for len(windows) == 0 || r.Window > 0 && next.First < r.Length() {
 		w, dropped := next, next.First-next.origin()
 		if w.made = r.windowFrames(w.continues); len(windows) == 0 {
 			w.made = min(w.made, max(RoundFrames(r.Frames+dropped), minFrames))

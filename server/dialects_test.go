@@ -133,7 +133,7 @@ func TestBadFieldsAreNamed(t *testing.T) {
 		{fields{"num_inference_steps": 1}, "invalid_value", "3 or more"},
 		{fields{"n": 11}, "invalid_value", "1 to 10"},
 		{fields{"target": fields{"aspect_ratio": "wide"}}, "invalid_value", "16:9"},
-		{fields{"conditions": []fields{{"uri": "a.png", "role": "keyframe", "frame_index": 5}}}, "invalid_value", "frame_index"},
+		{fields{"conditions": []fields{{"uri": "a.png", "role": "keyframe", "frame_index": -5}}}, "invalid_value", "frame_index"},
 		{fields{"recipe": fields{"promt": "x"}}, "invalid_value", "prompt"},
 		{fields{"input_reference": fields{"file_id": "file-1"}}, "invalid_value", "send the picture"},
 	} {

@@ -124,7 +124,7 @@ func TestATurboTakeCanBeMadeAgainWithoutSharingItsLoRA(t *testing.T) {
 // Any text that is added to a recipe fails here until it is guarded as a path, or listed as none.
 func TestEveryPathOfARecipeIsGuarded(t *testing.T) {
 	r := newStalledRig(t, server.Options{})
-	noPaths := []string{"Prompt", "ReferenceImageSize"}
+	noPaths := []string{"Prompt", "WindowPrompts", "Take", "ReferenceImageSize"}
 	secret := r.write(filepath.Join(t.TempDir(), "secret.png"), r.read(firstPicture))
 	recipe := tinyRecipe()
 	var tried []string

@@ -122,11 +122,11 @@ func TestAnExtensionFollowsItsSource(t *testing.T) {
 
 	before := r.frames(clip)
 	for _, extension := range []answer{byFile, byID} {
-		start, _, err := media.ReadPicture(extension.recipe().FirstFrame)
-		r.ok(err)
-		r.equal("it starts on the source's last frame", slices.Equal(start.RGB, before[21].RGB), true)
-		r.equal("seconds", extension.json()["seconds"], "2.5") // 22 + 39 frames, of which one is shared
+		recipe := extension.recipe()
+		r.equal("the frames continued, seen and added", []int{recipe.Extend.Frames, recipe.Overlap, recipe.Frames}, []int{22, 18, 38})
+		r.equal("seconds", extension.json()["seconds"], "2.5")
 	}
+	r.await(byFile.id(), "completed")
 	r.await(byID.id(), "completed")
 	file, joined := r.probe(r.get("/v1/videos/" + byID.id() + "/content").bytes())
 	after := r.frames(joined)
@@ -135,6 +135,14 @@ func TestAnExtensionFollowsItsSource(t *testing.T) {
 		t.Errorf("frame 10 is %.1f from the source's, and %.1f from another of its frames", same, other)
 	}
 	r.post("/v1/videos/extensions", fields{"prompt": "x"}).refused(400, "invalid_value", "video[id]")
+}
+
+func TestALongVideoIsAskedForWithAWindow(t *testing.T) {
+	r := newRig(t, server.Options{})
+	video := r.await(r.post("/v1/videos", tiny(fields{"seconds": 2.3, "window": 22, "overlap": 1})).id(), "completed")
+	r.equal("frames, steps and windows", []any{video["frames"], video["steps"], len(video["drift"].([]any))}, []any{56, 9, 3})
+	r.post("/v1/videos", tiny(fields{"seconds": 601, "window": 124})).refused(400, "invalid_value", "10 minutes")
+	r.post("/v1/videos", tiny(fields{"seconds": 20, "window": 120})).refused(400, "invalid_request", "107 or 124")
 }
 
 // difference is the mean of the absolute differences of two pictures.

@@ -2,6 +2,7 @@ package session
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -67,7 +68,7 @@ func (l *Local) Borrow(ctx context.Context, line Line, name string) (Take, error
 		return Take{}, errors.Join(fmt.Errorf("passing over take %s: %w", id, err), line.Send(ctx, report{Declined: err.Error()}, ""))
 	}
 
-	b := &borrowing{Local: l, line: line, stop: ctx}
+	b, out := &borrowing{Local: l, line: line, stop: ctx}, newOutbox(folder)
 	err = l.update(folder.ID(), func(j *job) error {
 		b.job, j.worker, j.setup = j, name, l.options.Setup
 		j.enqueue()
@@ -76,7 +77,7 @@ func (l *Local) Borrow(ctx context.Context, line Line, name string) (Take, error
 	if err != nil {
 		return Take{}, err
 	}
-	if err := b.run(); err != nil {
+	if err := b.run(out); err != nil {
 		return Take{}, fmt.Errorf("dropping take %s: %w", id, err)
 	}
 	take := b.job.view()
@@ -118,13 +119,13 @@ func (l *Local) inspect(ctx context.Context, folder shelf.Folder, t terms) (id s
 }
 
 // run keeps the two sessions in step until the job has stopped.
-func (b *borrowing) run() error {
+func (b *borrowing) run(out *outbox) error {
 	defer context.AfterFunc(b.stop, func() { b.interrupt(b.job) })()
 	var listening sync.WaitGroup
 	ctx, cancel := context.WithCancelCause(context.WithoutCancel(b.stop))
 	listening.Go(func() { cancel(b.hearWishes(ctx)) })
 
-	err := b.sendReports(ctx)
+	err := b.sendReports(ctx, out)
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
@@ -168,29 +169,28 @@ func (b *borrowing) grant(w wish) {
 	}
 }
 
-func (b *borrowing) sendReports(ctx context.Context) error {
+func (b *borrowing) sendReports(ctx context.Context, out *outbox) error {
 	var (
-		last   report
-		saves  int
-		reel   *Reel
-		folder = b.job.folder
+		last  report
+		saves int
+		reel  *Reel
 	)
 	for {
 		news, nowSaves := b.report()
-		var files []string
+		err := out.empty()
 		if nowSaves != saves {
-			saves, files = nowSaves, append(files, stateFile)
+			saves, err = nowSaves, cmp.Or(err, out.addState())
 		}
 		if news.Status == Done {
-			files = append(files, resultFiles...)
-		} else if newest := b.previews.get(folder.ID()); newest != reel {
-			if err := writePictures(folder.Path(reelFolder), newest.Pictures); err != nil {
-				return err
-			}
-			reel, news.Previewed, files = newest, newest.Step, append(files, reelFolder)
+			err = cmp.Or(err, out.add(resultFiles...))
+		} else if newest := b.previews.get(b.job.ID); newest != reel {
+			reel, news.Previewed, err = newest, newest.Step, cmp.Or(err, out.addReel(newest))
 		}
-		if len(files) > 0 || !reflect.DeepEqual(news, last) {
-			if err := b.line.Send(ctx, news, string(folder), files...); err != nil || !news.Status.Active() {
+		if err != nil {
+			return err
+		}
+		if len(out.names) > 0 || !reflect.DeepEqual(news, last) {
+			if err := b.line.Send(ctx, news, out.dir(), out.names...); err != nil || !news.Status.Active() {
 				return err
 			}
 		}

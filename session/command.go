@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strconv"
@@ -66,6 +67,10 @@ func fitsFlags(r Recipe) bool {
 	said := Recipe{
 		Version: r.Version, Prompt: r.Prompt, Width: r.Width, Height: r.Height, Frames: r.Frames, Seed: r.Seed, Speed: r.Speed, VDN: r.VDN,
 		FirstFrame: r.FirstFrame, LastFrame: r.LastFrame, FirstFit: r.FirstFit, LastFit: r.LastFit, ReferenceImageSize: r.ReferenceImageSize,
+		Window: r.Window, Overlap: r.Overlap, WindowPrompts: r.WindowPrompts, Extend: r.Extend, Soundtrack: r.Soundtrack,
+	}
+	for _, pin := range r.Pins {
+		said.Pins = append(said.Pins, Pin{Frame: pin.Frame, Path: pin.Path})
 	}
 	for _, ref := range r.References {
 		said.References = append(said.References, Reference{Type: ref.Type, Path: ref.Path, Silent: ref.Silent, Audio: ref.Audio})
@@ -83,6 +88,7 @@ func recipeFlags(r Recipe) []string {
 	f.number("--frames", float64(r.Frames))
 	f.keyframe("--first", r.FirstFrame, r.FirstFit)
 	f.keyframe("--last", r.LastFrame, r.LastFit)
+	f.longForm(r)
 	for _, ref := range r.References {
 		switch {
 		case ref.Audio != "":
@@ -110,6 +116,23 @@ func (f *flagList) keyframe(prefix, path string, fit Fit) {
 		f.text(prefix+"-fit", string(fit.Mode))
 		f.number(prefix+"-shift", fit.Shift)
 	}
+}
+
+func (f *flagList) longForm(r Recipe) {
+	for _, pin := range r.Pins {
+		f.text("--frame-at", fmt.Sprint(pin.Frame, ":", pin.Path))
+	}
+	f.number("--window", float64(r.Window))
+	f.number("--overlap", float64(r.Overlap))
+	for i, prompt := range r.WindowPrompts {
+		if prompt != "" {
+			f.text("--window-prompt", fmt.Sprint(i+1, ":", prompt))
+		}
+	}
+	f.text("--extend", cmp.Or(r.Extend.Path, r.Extend.Take))
+	f.number("--extend-after", float64(r.Extend.Frames))
+	f.toggle("--new-only", r.Extend.NewOnly)
+	f.text("--soundtrack", r.Soundtrack)
 }
 
 func (f *flagList) speed(speed presets.Speed) {

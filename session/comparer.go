@@ -48,7 +48,7 @@ func (l *Local) lineUp(ctx context.Context, contest Contest) ([][]Take, error) {
 	for i, preset := range contest.Presets {
 		recipe := contest.Recipe
 		recipe.Speed, recipe.Changes = preset.Speed, nil
-		plan, err := l.Plan(ctx, recipe)
+		plan, err := l.planExactly(ctx, recipe)
 		if err != nil {
 			return nil, fmt.Errorf("preset %s: %w", preset.Name, err)
 		}

@@ -17,6 +17,9 @@ type countdown struct {
 
 // left returns the seconds until a pause at goal, or until the clip if goal is zero.
 func (c *countdown) left(now time.Time, p Progress, step, goal int) float64 {
+	if p.Window > 1 && p.Phase != Denoising { // the plan counts this work with the steps
+		p = Progress{Phase: Denoising, Done: step, Total: c.plan.Steps}
+	}
 	share := (float64(p.Done) + p.Part) / float64(max(1, p.Total))
 	if p.Phase != c.phase {
 		c.phase, c.since, c.from = p.Phase, now, share
@@ -54,6 +57,9 @@ func (c *countdown) stepping(done float64, goal int) float64 {
 func (c *countdown) learn(now time.Time, share float64, total int) {
 	estimate := &c.plan.Estimate
 	seen, enough := share-c.from, 0.25
+	if c.phase == Denoising {
+		enough = min(enough, 2/float64(max(1, len(c.plan.Windows))))
+	}
 	if !estimate.Learned {
 		enough = min(enough, 1/float64(max(1, total)))
 	}

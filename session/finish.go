@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"hash"
+	"os"
 	"path/filepath"
 
 	"github.com/h3studio/h3studio/engine"
@@ -19,8 +20,9 @@ import (
 func (s *sitting) finish(ctx context.Context) error {
 	s.writePreview(ctx)
 	r := s.snapshot()
-	sound, err := s.run.Sound(ctx)
-	if err != nil {
+	sound := r.folder.Path(".partial-" + soundFile)
+	defer func() { _ = os.Remove(sound) }() // it is gone already if all went well
+	if err := s.run.WriteSound(ctx, sound); err != nil {
 		return err
 	}
 	clip, err := r.createClip(ctx, r.folder.Path(clipFile), sound)
@@ -29,56 +31,72 @@ func (s *sitting) finish(ctx context.Context) error {
 	}
 	defer clip.Abort()
 
-	digest := sha256.New()
+	digest, colours := sha256.New(), driftMeter{windows: r.Recipe.Windows()}
 	var middle *Picture
 	err = s.job.outputs.decode(ctx, s.run, &r, func(index int, frame *Picture) error {
-		if index == r.Recipe.Frames/2 {
+		if index == r.Recipe.Length()/2 {
 			middle = frame.Crop(frame.Bounds())
 		}
 		digest.Write(frame.RGB)
+		colours.add(index, frame)
 		return clip.Write(frame)
 	})
 	if err != nil {
 		return err
 	}
-	sum := endDigest(digest, sound)
+	sum, err := endDigest(ctx, digest, sound)
+	if err != nil {
+		return err
+	}
 	if err := clip.Close(); err != nil {
 		return err
 	}
-	if err := s.w.previews.supersede(r.folder, middle, sound); err != nil {
+	if err := os.Rename(sound, r.folder.Path(soundFile)); err != nil {
 		return err
 	}
+	if err := s.w.previews.supersede(r.folder, middle); err != nil {
+		return err
+	}
+	drift, drifted := colours.drift()
 	clipSum, err := shelf.Hash(r.folder.Path(clipFile))
 	s.edit(func(j *job) {
 		s.record(j)
-		j.Receipt.SHA256, j.Receipt.ClipSHA256 = sum, clipSum
-		j.warn(clip.Note())
+		j.Receipt.SHA256, j.Receipt.ClipSHA256, j.Receipt.Drift = sum, clipSum, drift
+		j.warn(clip.Note(), drifted)
 	})
 	return err
 }
 
-// endDigest adds the sound to a digest of the frames, which gives a receipt's SHA256.
-func endDigest(digest hash.Hash, sound *media.Sound) string {
-	for _, channel := range [][]float32{sound.Left, sound.Right} {
-		_ = binary.Write(digest, binary.LittleEndian, channel) // a hash never fails
+// soundRate is that of every take's sound.
+const soundRate = 32000
+
+// endDigest adds a sound file's left side and then its right to a digest of the frames, which gives a receipt's SHA256.
+func endDigest(ctx context.Context, digest hash.Hash, sound string) (string, error) {
+	for side := range 2 {
+		_, err := media.StreamSound(ctx, sound, soundRate, func(block *media.Sound) error {
+			return binary.Write(digest, binary.LittleEndian, [2][]float32{block.Left, block.Right}[side])
+		})
+		if err != nil {
+			return "", err
+		}
 	}
-	return hex.EncodeToString(digest.Sum(nil))
+	return hex.EncodeToString(digest.Sum(nil)), nil
 }
 
-// createClip starts a clip that carries the take's recipe.
-func (r *record) createClip(ctx context.Context, path string, sound *media.Sound) (*media.ClipWriter, error) {
+// createClip starts a clip that carries the take's recipe, and the sound in a file unless that is empty.
+func (r *record) createClip(ctx context.Context, path, sound string) (*media.ClipWriter, error) {
 	comment, err := json.Marshal(r.original())
 	if err != nil {
 		return nil, err
 	}
-	return media.CreateClip(ctx, path, media.ClipOptions{Width: r.Recipe.Width, Height: r.Recipe.Height, Sound: sound, Comment: string(comment)})
+	return media.CreateClip(ctx, path, media.ClipOptions{Width: r.Recipe.Width, Height: r.Recipe.Height, SoundFile: sound, Comment: string(comment)})
 }
 
 // decode hands each final frame to also, and to the outputs that are no mere copies of the take's files.
 func (o Outputs) decode(ctx context.Context, run *engine.Run, r *record, also func(int, *Picture) error) (err error) {
 	var silent *media.ClipWriter
 	if o.silentClip() {
-		if silent, err = r.createClip(ctx, o.Clip, nil); err != nil {
+		if silent, err = r.createClip(ctx, o.Clip, ""); err != nil {
 			return err
 		}
 		defer silent.Abort()
@@ -121,9 +139,5 @@ func (o Outputs) writePreview(ctx context.Context, run *engine.Run) error {
 	if o.Preview == "" {
 		return nil
 	}
-	pictures, err := run.Preview(ctx, 0)
-	if err != nil {
-		return err
-	}
-	return writeReel(ctx, o.Preview, pictures)
+	return writeSilentClip(ctx, o.Preview, func(each func(*Picture) error) error { return run.PreviewFrames(ctx, each) })
 }

@@ -117,7 +117,7 @@ func (n *loan) run(ctx context.Context) error {
 		return fault{err}
 	}
 	files := slices.DeleteFunc([]string{recordFile, stateFile, "inputs"}, func(name string) bool { return !r.folder.Has(name) })
-	if err := n.line.Send(ctx, terms{Weights: weights}, string(r.folder), files...); err != nil {
+	if err := n.line.Send(ctx, terms{Weights: weights}, string(r.folder), append(files, windowFiles(r.folder)...)...); err != nil {
 		return err
 	}
 
@@ -203,7 +203,7 @@ func (n *loan) keep(ctx context.Context, news report, inbox shelf.Folder) error 
 		}
 		n.previews.put(folder.ID(), &reel)
 	}
-	var names []string
+	names := windowFiles(inbox) // before the state that needs them
 	if inbox.Has(stateFile) {
 		names = append(names, stateFile)
 	}

@@ -36,7 +36,7 @@ type hello struct {
 	Precisions []string `json:"precisions"`
 }
 
-// Terms come with the take's record, inputs and state, unless they refuse the worker.
+// Terms come with the take's record, inputs, state and windows, unless they refuse the worker.
 type terms struct {
 	Refusal string `json:"refusal,omitempty"`
 	// Weights is the identity of the take's plan.

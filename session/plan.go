@@ -17,7 +17,7 @@ type Plan struct {
 
 // An Estimate is the time and memory that a take will need.
 type Estimate struct {
-	// Seconds is the whole take, and Phases its parts.
+	// Seconds is the whole take, and Phases its parts. Denoising includes the encoding for all windows but the first.
 	Seconds float64           `json:"seconds"`
 	Phases  map[Phase]float64 `json:"phases"`
 	// Learned estimates come from this machine's receipts. Others are a rough guess.
@@ -25,6 +25,13 @@ type Estimate struct {
 	// Bytes is the device memory needed, and Capacity what the device has, or zero if not known yet.
 	Bytes    int64 `json:"bytes"`
 	Capacity int64 `json:"capacity,omitempty"`
+}
+
+func (p Plan) noting(warning string) Plan {
+	if warning != "" {
+		p.Warnings = append(p.Warnings, warning)
+	}
+	return p
 }
 
 // SecondsUntil estimates the time from the start until a draft pauses after that many steps.
@@ -78,6 +85,7 @@ func shot(r Recipe) Recipe {
 func sameRecipe(a, b Recipe) bool {
 	for _, r := range []*Recipe{&a, &b} {
 		r.References = append([]Reference(nil), r.References...) // empty equals nil
+		r.Pins, r.WindowPrompts = append([]Pin(nil), r.Pins...), append([]string(nil), r.WindowPrompts...)
 		r.Changes = append([]engine.Change(nil), r.Changes...)
 		r.LoRAs = append(engine.LoRAs(nil), r.LoRAs...)
 	}

@@ -28,11 +28,15 @@ func (l *Local) planOn(ctx context.Context, setup Setup, recipe Recipe) (Plan, e
 	} else {
 		device = deviceState{}
 	}
+	note, err := l.findSource(setup, &recipe)
+	if err != nil {
+		return Plan{}, err
+	}
 	plan, err := model.Plan(ctx, recipe)
 	if err != nil {
 		return Plan{}, err
 	}
-	return l.priced(plan, model.About(), setup, device), nil
+	return l.priced(plan, model.About(), setup, device).noting(note), nil
 }
 
 // priced adds the estimate and the draft label to the engine's plan.
@@ -51,6 +55,13 @@ func (l *Local) priced(plan engine.Plan, model About, setup Setup, device device
 		phases[Previewing] = previews
 	default:
 		phases[Previewing] = max(phases[Previewing], pace.Rationed(previews, phases[Denoising]))
+	}
+	// What later windows encode falls between steps, so it counts with them.
+	for _, phase := range []Phase{EncodingText, EncodingInputs} {
+		if windows := float64(len(plan.Windows)); windows > 1 {
+			phases[phase] /= windows
+			phases[Denoising] += (windows - 1) * phases[phase]
+		}
 	}
 	for _, phase := range phaseOrder {
 		estimate.Seconds += phases[phase]
@@ -82,6 +93,10 @@ func (l *Local) CanvasFor(width, height int) (int, int) { return l.model.CanvasF
 // Rehearse is Plan, but reads the inputs through, and so finds faults that their headers hide. Unless
 // dir is empty, it writes the prompt and the inputs there as the model gets them.
 func (l *Local) Rehearse(ctx context.Context, recipe Recipe, dir string) (Plan, error) {
+	note, err := l.findSource(l.options.Setup, &recipe)
+	if err != nil {
+		return Plan{}, err
+	}
 	request, err := l.model.Prepare(ctx, recipe)
 	if err == nil && dir != "" {
 		err = request.SaveInputs(dir)
@@ -90,5 +105,5 @@ func (l *Local) Rehearse(ctx context.Context, recipe Recipe, dir string) (Plan, 
 		return Plan{}, err
 	}
 	device := l.deviceState()
-	return l.priced(request.Plan, l.model.About(), l.options.Setup.on(device.Info), device), nil
+	return l.priced(request.Plan, l.model.About(), l.options.Setup.on(device.Info), device).noting(note), nil
 }

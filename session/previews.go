@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"errors"
 	"image"
 	"io/fs"
 	"os"
@@ -82,15 +81,20 @@ func (p *previews) file(ctx context.Context, folder shelf.Folder, reel *Reel) er
 	if err := writeThumbnail(folder, reel.Pictures[len(reel.Pictures)/2]); err != nil {
 		return err
 	}
-	return writeReel(ctx, folder.Path(previewFile), reel.Pictures)
+	return writeSilentClip(ctx, folder.Path(previewFile), func(each func(*Picture) error) (err error) {
+		for i := 0; i < len(reel.Pictures) && err == nil; i++ {
+			err = each(reel.Pictures[i])
+		}
+		return err
+	})
 }
 
 // supersede replaces the predictions of a take that now has its clip.
-func (p *previews) supersede(folder shelf.Folder, middle *Picture, sound *media.Sound) error {
+func (p *previews) supersede(folder shelf.Folder, middle *Picture) error {
 	p.files.Lock()
 	defer p.files.Unlock()
 	dropPredictions(folder)
-	return errors.Join(writeThumbnail(folder, middle), media.WriteWAV(folder.Path(soundFile), sound))
+	return writeThumbnail(folder, middle)
 }
 
 func dropPredictions(folder shelf.Folder) {
@@ -104,18 +108,24 @@ func writeThumbnail(folder shelf.Folder, frame *Picture) error {
 	return media.WritePNG(folder.Path(thumbnailFile), shrink(frame, thumbnailSide))
 }
 
-// writeReel writes pictures as a silent clip, trimmed to the even sides that a clip needs.
-func writeReel(ctx context.Context, path string, pictures []*Picture) error {
-	width, height := pictures[0].Width&^1, pictures[0].Height&^1
-	clip, err := media.CreateClip(ctx, path, media.ClipOptions{Width: width, Height: height})
-	if err != nil {
+// writeSilentClip writes the pictures that play hands over, trimmed to the even sides that a clip needs.
+func writeSilentClip(ctx context.Context, path string, play func(each func(*Picture) error) error) error {
+	var clip *media.ClipWriter
+	err := play(func(picture *Picture) (err error) {
+		even := image.Rect(0, 0, picture.Width&^1, picture.Height&^1)
+		if clip == nil {
+			if clip, err = media.CreateClip(ctx, path, media.ClipOptions{Width: even.Dx(), Height: even.Dy()}); err != nil {
+				return err
+			}
+		}
+		return clip.Write(picture.Crop(even))
+	})
+	if clip == nil {
 		return err
 	}
 	defer clip.Abort()
-	for _, picture := range pictures {
-		if err := clip.Write(picture.Crop(image.Rect(0, 0, width, height))); err != nil {
-			return err
-		}
+	if err != nil {
+		return err
 	}
 	return clip.Close()
 }

@@ -3,9 +3,11 @@ package session
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
+	"github.com/h3studio/h3studio/engine"
 	"github.com/h3studio/h3studio/presets"
 	"github.com/h3studio/h3studio/session/internal/shelf"
 )
@@ -77,6 +79,27 @@ func (r *record) recipe() Recipe { return r.Recipe.WithPaths(r.folder.Path) }
 // original returns the recipe with the paths that the user gave, which outlive the take.
 func (r *record) original() Recipe {
 	return r.Recipe.WithPaths(func(name string) string { return cmp.Or(r.Origins[name], r.folder.Path(name)) })
+}
+
+// windowsUpTo returns the windows that have begun once so many steps are done, and at least the first.
+func (r *record) windowsUpTo(step int) []Window {
+	return slices.DeleteFunc(r.Recipe.Windows(), func(w Window) bool { return w.After >= max(step, 1) })
+}
+
+// windowAt returns the window that the last of so many steps was in.
+func (r *record) windowAt(step int) Window {
+	windows := r.windowsUpTo(step)
+	return windows[len(windows)-1]
+}
+
+// windowCosts returns the receipt's costs with that of one prompt, where each window has encoded its own.
+func (r *record) windowCosts() map[Phase]engine.Cost {
+	costs, windows := maps.Clone(r.Receipt.Phases), float64(len(r.windowsUpTo(r.Step)))
+	if text, found := costs[EncodingText]; found {
+		text.Seconds, text.Operations = text.Seconds/windows, text.Operations/windows
+		costs[EncodingText] = text
+	}
+	return costs
 }
 
 // nextStep counts the steps that will be done when the take can next change course.

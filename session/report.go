@@ -109,11 +109,8 @@ func (l *Local) draw(ctx context.Context, c Comparison, sheetPath, clipPath stri
 	if err != nil {
 		return err
 	}
-	sound, _, err := media.ReadSound(ctx, filepath.Join(filepath.Dir(clips[0]), soundFile))
-	if err != nil {
-		return err
-	}
-	clip, err := media.CreateClip(ctx, clipPath, media.ClipOptions{Width: screen.Background.Width, Height: screen.Background.Height, Sound: sound})
+	sound := filepath.Join(filepath.Dir(clips[0]), soundFile)
+	clip, err := media.CreateClip(ctx, clipPath, media.ClipOptions{Width: screen.Background.Width, Height: screen.Background.Height, SoundFile: sound})
 	if err != nil {
 		return err
 	}
@@ -122,7 +119,7 @@ func (l *Local) draw(ctx context.Context, c Comparison, sheetPath, clipPath stri
 	stills := make([]*Picture, len(captions))
 	err = inStep(ctx, clips, func(index int, frames []*Picture) error {
 		for column := range sheetColumns {
-			if index == column*(recipe.Frames-1)/(sheetColumns-1) {
+			if index == column*(recipe.Length()-1)/(sheetColumns-1) {
 				for row, frame := range frames {
 					stills[row*sheetColumns+column] = frame.Resize(cell.X, cell.Y)
 				}

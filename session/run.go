@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 
 	"github.com/h3studio/h3studio/engine"
-	"github.com/h3studio/h3studio/engine/media"
 	"github.com/h3studio/h3studio/session/internal/shelf"
 )
 
@@ -162,7 +161,7 @@ func (l *Local) decodeAgain(ctx context.Context, r *record, o Outputs) error {
 		if err != nil {
 			return err
 		}
-		if sound, _, err := media.ReadSound(ctx, r.folder.Path(soundFile)); err == nil && endDigest(digest, sound) != r.Receipt.SHA256 {
+		if sum, err := endDigest(ctx, digest, r.folder.Path(soundFile)); err == nil && sum != r.Receipt.SHA256 {
 			r.warn("these frames differ from those of the take's clip: for the same ones, use the video VAE, device and precision that made it")
 		}
 		return nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"math"
 	"slices"
 
 	"github.com/h3studio/h3studio/engine/media"
@@ -95,7 +96,7 @@ func (l *Local) Distance(ctx context.Context, a, b string) (Distance, error) {
 			return Distance{}, err
 		}
 		clips, sounds = append(clips, r.folder.Path(clipFile)), append(sounds, sound)
-		shapes = append(shapes, fmt.Sprintf("%dx%dx%d", r.Recipe.Width, r.Recipe.Height, r.Recipe.Frames))
+		shapes = append(shapes, fmt.Sprintf("%dx%dx%d", r.Recipe.Width, r.Recipe.Height, r.Recipe.Length()))
 	}
 	if shapes[0] != shapes[1] {
 		return Distance{}, fmt.Errorf("take %s is %s and take %s is %s: only takes of one size and length can be measured", a, shapes[0], b, shapes[1])
@@ -143,7 +144,7 @@ func inStep(ctx context.Context, clips []string, each func(index int, frames []*
 func framesOf(ctx context.Context, clip string) iter.Seq2[*Picture, error] {
 	return func(yield func(*Picture, error) bool) {
 		enough := errors.New("enough")
-		_, err := media.ReadVideo(ctx, clip, MaxFrames, func(frame *Picture) error {
+		_, err := media.ReadVideo(ctx, clip, math.MaxInt32, func(frame *Picture) error {
 			if !yield(frame, nil) {
 				return enough
 			}

@@ -192,7 +192,8 @@ func (s *sitting) step(ctx context.Context) error {
 		rig.loaded = true
 		s.w.shareRig()
 	}
-	if s.saving.Due() {
+	done, _ := s.run.Position()
+	if window := s.run.Window(); s.saving.Due() || done == window.After+window.Steps {
 		if err := s.save(); err != nil {
 			return err
 		}
@@ -256,7 +257,7 @@ func (s *sitting) rest(ctx context.Context, status Status) error {
 func (s *sitting) conclude(status Status, err error) {
 	w, j := s.w, s.job
 	if r := s.snapshot(); err == nil && r.Step > 0 {
-		w.note(w.pace.Learn(r.Setup.machine(w.rig.model.About()), s.countdown.plan.Rows, r.Receipt.Phases))
+		w.note(w.pace.Learn(r.Setup.machine(w.rig.model.About()), s.countdown.plan.Rows, r.windowCosts()))
 		w.shareRig()
 	}
 	w.mu.Lock()

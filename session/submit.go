@@ -40,7 +40,7 @@ func (l *Local) Create(ctx context.Context, order Order) ([]Take, error) {
 	if order.PauseAfter < 0 {
 		return nil, fmt.Errorf("a take cannot pause after %d steps", order.PauseAfter)
 	}
-	plan, err := l.Plan(ctx, order.Recipe.WithPaths(absolute))
+	plan, err := l.planExactly(ctx, order.Recipe.WithPaths(absolute))
 	if err != nil {
 		return nil, err
 	}
@@ -71,6 +71,14 @@ func (l *Local) Create(ctx context.Context, order Order) ([]Take, error) {
 		r.Recipe.Seed++
 	}
 	return takes, nil
+}
+
+// planExactly counts the frames of a clip to extend, which its header only estimates.
+func (l *Local) planExactly(ctx context.Context, recipe Recipe) (Plan, error) {
+	if recipe.Extend != (Extension{}) {
+		return l.Rehearse(ctx, recipe, "")
+	}
+	return l.Plan(ctx, recipe)
 }
 
 // store fills a new folder. The record comes last, since it is what makes the folder a take.

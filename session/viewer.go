@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -49,18 +50,18 @@ func (l *Local) Frames(ctx context.Context, id string, longSide int) (Reel, erro
 		return Reel{}, err
 	}
 	if r.Status == Done {
-		return readReel(ctx, r.folder.Path(clipFile), longSide, Reel{Final: true, Step: r.Step})
+		return readReel(ctx, r.folder.Path(clipFile), reelSide(r.Recipe, longSide), Reel{Final: true, Step: r.Step})
 	}
 	held := l.previews.get(r.ID)
 	if stale := r.Status == Paused && r.Previewed != r.Step; held == nil && !stale && r.folder.Has(previewFile) {
-		return readReel(ctx, r.folder.Path(previewFile), longSide, Reel{Step: r.Previewed})
+		return readReel(ctx, r.folder.Path(previewFile), longSide, Reel{Step: r.Previewed, First: r.windowAt(r.Previewed).First})
 	}
 	if held == nil {
 		if held, err = l.previewNow(ctx, r); err != nil {
 			return Reel{}, err
 		}
 	}
-	reel := Reel{Step: held.Step}
+	reel := Reel{Step: held.Step, First: r.windowAt(held.Step).First}
 	for _, picture := range held.Pictures {
 		if err := ctx.Err(); err != nil {
 			return Reel{}, err
@@ -70,8 +71,16 @@ func (l *Local) Frames(ctx context.Context, id string, longSide int) (Reel, erro
 	return reel, nil
 }
 
+// reelSide shrinks the frames of a long clip until they take the memory of one window's.
+func reelSide(r Recipe, longSide int) int {
+	if full := max(r.Width, r.Height); longSide <= 0 || longSide > full {
+		longSide = full
+	}
+	return max(int(float64(longSide)*math.Sqrt(min(MaxFrames/float64(r.Length()), 1))), 1)
+}
+
 func readReel(ctx context.Context, path string, longSide int, reel Reel) (Reel, error) {
-	_, err := media.ReadVideo(ctx, path, MaxFrames, func(frame *Picture) error {
+	_, err := media.ReadVideo(ctx, path, math.MaxInt32, func(frame *Picture) error {
 		reel.Pictures = append(reel.Pictures, shrink(frame, longSide))
 		return nil
 	})
@@ -124,10 +133,13 @@ func (l *Local) Frame(ctx context.Context, id string, index int) (frame *Picture
 	switch {
 	case err != nil:
 		return nil, err
-	case index < 0 || index >= r.Recipe.Frames:
-		return nil, fmt.Errorf("take %s has frames 0 to %d, not %d", r.ID, r.Recipe.Frames-1, index)
+	case index < 0 || index >= r.Recipe.Length():
+		return nil, fmt.Errorf("take %s has frames 0 to %d, not %d", r.ID, r.Recipe.Length()-1, index)
 	case r.Status == Done:
 		return frameOf(ctx, r.folder.Path(clipFile), index)
+	}
+	if window := r.windowAt(r.Step); index >= window.First+window.Frames {
+		return nil, fmt.Errorf("%w at frame %d", ErrNothingYet, index)
 	}
 	err = l.predict(ctx, r, func(ctx context.Context, run *engine.Run) (err error) {
 		frame, err = run.Frame(ctx, index)

@@ -141,6 +141,7 @@ func (w *worker) openRun(ctx context.Context, r *record, report func(Progress)) 
 	if err != nil {
 		return nil, nil, err
 	}
+	request.Dir = string(r.folder)
 	state, err := os.Open(r.folder.Path(stateFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		run, err := w.rig.engine.Start(request, report)

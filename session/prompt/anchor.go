@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/h3studio/h3studio/internal/opening"
 )
 
 // Wording holds the sentence that opens a prompt with anchored frames, for each way of anchoring.
@@ -27,46 +29,26 @@ func (w Wording) sentence(clip Clip, lastShot int) string {
 	case clip.Last:
 		sentence = cmp.Or(w.Last, "The video ends on <Picture 1> in [Shot {shot}] at {seconds} seconds.")
 	}
+	if clip.Last && clip.Pins > 0 { // they are numbered before the last frame
+		labels := clip.Labels()
+		sentence = Renumber(sentence, map[string]string{labels[len(labels)-1-clip.Pins]: labels[len(labels)-1]})
+	}
 	return strings.NewReplacer("{shot}", strconv.Itoa(lastShot), "{seconds}", clip.end()).Replace(sentence)
 }
 
 func (c Clip) end() string { return fmt.Sprintf("%.2f", c.Seconds) }
 
-var (
-	anchorTime = regexp.MustCompile(`\d+\.\d\d\b`)
-	anchorShot = regexp.MustCompile(`Shot \d+`)
-)
-
-// An anchor is the opening sentence of a prompt. It is known by its facts, in whatever words.
-type anchor struct {
-	Span
-	first, last bool
-}
-
-func anchorOf(text string) (a anchor, found bool) {
-	line, rest, _ := strings.Cut(text, "\n")
-	if Structured(line) || !strings.Contains(line, "Picture 1") || !strings.Contains(line, "second") {
-		return a, false
-	}
-	if next := fieldPattern.FindStringIndex(rest); next == nil || strings.TrimSpace(rest[:next[0]]) != "" {
-		return a, false
-	}
-	for _, time := range anchorTime.FindAllString(line, -1) {
-		a.first, a.last = a.first || time == "0.00", a.last || time != "0.00"
-	}
-	a.End = len(line)
-	return a, a.first || a.last
-}
+var anchorShot = regexp.MustCompile(`Shot \d+`)
 
 // Anchor gives a structured prompt the opening sentence that the clip's frames call for, or takes
 // away one that they no longer do. A sentence of the right kind keeps its words.
 func Anchor(text string, clip Clip, wording Wording) string {
-	old, found := anchorOf(text)
+	old, found := opening.Find(text)
 	switch {
-	case found && old.first == clip.First && old.last == clip.Last:
+	case found && old.First == clip.First && old.Last == clip.Last:
 		return Retime(text, clip)
 	case found:
-		text = strings.TrimLeft(text[old.End:], "\r\n")
+		text = old.After(text)
 	}
 	if sentence := wording.sentence(clip, LastShot(text)); sentence != "" && Structured(text) {
 		return sentence + "\n\n" + text
@@ -76,11 +58,11 @@ func Anchor(text string, clip Clip, wording Wording) string {
 
 // Retime corrects the time and the shot that the opening sentence gives to the last frame.
 func Retime(text string, clip Clip) string {
-	a, found := anchorOf(text)
-	if !found || !a.last {
+	a, found := opening.Find(text)
+	if !found || !a.Last {
 		return text
 	}
-	sentence := replaceLast(a.in(text), anchorTime, clip.end())
+	sentence := replaceLast(text[:a.End], opening.Time, clip.end())
 	sentence = replaceLast(sentence, anchorShot, "Shot "+strconv.Itoa(LastShot(text)))
 	return sentence + text[a.End:]
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/h3studio/h3studio/internal/opening"
 )
 
 // A Warning is something that H3 may misread. Its span is empty if the fault is an absence.
@@ -50,14 +52,14 @@ func (c *checker) checkBlanks() {
 }
 
 func (c *checker) checkAnchor() {
-	a, found := anchorOf(c.text)
+	a, found := opening.Find(c.text)
 	switch {
 	case !found && Structured(c.text) && (c.clip.First || c.clip.Last):
 		c.warn(Span{}, "no opening sentence ties the pictures to their times")
-	case found && (a.first != c.clip.First || a.last != c.clip.Last):
-		c.warn(a.Span, "the opening sentence does not match the frames that are anchored")
+	case found && (a.First != c.clip.First || a.Last != c.clip.Last):
+		c.warn(Span{0, a.End}, "the opening sentence does not match the frames that are anchored")
 	case found && Retime(c.text, c.clip) != c.text:
-		c.warn(a.Span, "the clip ends in shot %d at %s seconds, not as the opening sentence says", LastShot(c.text), c.clip.end())
+		c.warn(Span{0, a.End}, "the clip ends in shot %d at %s seconds, not as the opening sentence says", LastShot(c.text), c.clip.end())
 	}
 	if c.clip.First && c.clip.Last && len(c.shots) > 1 {
 		c.warn(c.shots[1].head, "a cut works against two anchored frames: one shot joins them best")

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/h3studio/h3studio/internal/opening"
 )
 
 // A Clip is what a prompt is written for.
@@ -58,7 +60,7 @@ func (c Clip) fields() []string {
 }
 
 var (
-	fieldPattern   = regexp.MustCompile(`(?m)^(` + description + `|` + subjects + `|` + summary + `|` + retention + `|` + details + `|` + soundscape + `|` + music + `):`)
+	fieldPattern   = opening.Field
 	shotPattern    = regexp.MustCompile(`\[Shot (\d{1,4})\](?:\s*At (\d{1,3}):(\d\d(?:\.\d+)?))?`)
 	labelPattern   = regexp.MustCompile(`<(Picture|Video|Audio|Subject) (\d+|\?)>`)
 	speakerPattern = regexp.MustCompile(`\(S\d{1,3}(?:, ?S\d{1,3})*\)`)

@@ -3,6 +3,8 @@ package prompt
 import (
 	"fmt"
 	"strings"
+
+	"github.com/h3studio/h3studio/internal/opening"
 	"unicode"
 	"unicode/utf8"
 )
@@ -10,25 +12,25 @@ import (
 // Wrap puts plain prose into the fields that the clip calls for. A structured prompt only gains the
 // fields that it lacks.
 func Wrap(text string, clip Clip, wording Wording) string {
-	opening, bodies := "", map[string]string{}
+	preface, bodies := "", map[string]string{}
 	fields := fieldsOf(text)
 	for _, f := range fields {
 		bodies[f.name] = strings.TrimSpace(bodies[f.name] + " " + strings.TrimSpace(f.body.in(text)))
 	}
 	if len(fields) > 0 {
-		opening = strings.TrimSpace(text[:fields[0].head.Start])
+		preface = strings.TrimSpace(text[:fields[0].head.Start])
 	}
 	story := shotOne(timeline(text).in(text))
-	if _, anchored := anchorOf(text); !anchored && bodies[description]+bodies[details] == "" {
-		opening = "" // it has become the story
+	if _, anchored := opening.Find(text); !anchored && bodies[description]+bodies[details] == "" {
+		preface = "" // it has become the story
 	}
 	if bodies[description] == "" || bodies[details] == "" {
 		bodies[description], bodies[details] = story, story
 	}
 
 	var parts []string
-	if opening != "" {
-		parts = append(parts, opening)
+	if preface != "" {
+		parts = append(parts, preface)
 	}
 	for _, name := range clip.fields() {
 		if bodies[name] == "" {

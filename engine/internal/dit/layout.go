@@ -18,21 +18,24 @@ type Layout struct {
 	SpaceScale float64
 }
 
-// A Condition is a keyframe or a reference. Its sound, if it has both, comes before its picture.
+// A Condition is a keyframe, a history or a reference. Its sound, if it has both, comes before its picture.
 type Condition struct {
 	Anchor Anchor
-	Audio  int
-	Video  latent.Shape
+	// Frame is the one that a Keyframe is tied to.
+	Frame int
+	Audio int
+	Video latent.Shape
 }
 
-// An Anchor ties a condition to a moment of the clip.
+// An Anchor says where in time a condition lies.
 type Anchor int
 
-// A reference has no anchor, and takes up time of its own before the clip.
+// Time runs through the text, each reference in turn, the history's picture, and the clip. The history's
+// sound starts with its picture, however long it is.
 const (
 	Reference Anchor = iota
-	FirstFrame
-	LastFrame
+	History
+	Keyframe
 )
 
 // A Kind is what a row holds, which decides its timestep and its tag.
@@ -89,25 +92,42 @@ func (l Layout) Rows() []Row {
 		rows = append(rows, row)
 	}
 	clock := float64(len(l.Text))
+	history, span := clock, 0.0
+	for _, c := range l.Conditions {
+		if history += c.duration(); c.Anchor == History {
+			span += frameTime(c.Video.Frames)
+		}
+	}
+	origin := history + span
 	for _, c := range l.Conditions {
 		start, grid := clock, c.Video
-		switch {
-		case c.Anchor == FirstFrame:
-		case c.Anchor == LastFrame:
-			start += frameTime(l.Video.Frames) - unitsPerFrame
-		case c.Video.Frames == 0:
+		switch c.Anchor {
+		case Reference:
+			clock += c.duration()
+		case History:
+			start = history
+		case Keyframe:
+			start = origin + unitsPerFrame*float64(c.Frame)
+		}
+		if grid.Frames == 0 {
 			grid = l.Video
-			clock += float64(c.Audio)
-		case c.Video.Frames == 1:
-			clock++
-		default:
-			clock += max(float64(c.Audio), frameTime(c.Video.Frames))
 		}
 		rows = l.appendSound(rows, GivenSound, start, c.Audio, grid)
 		rows = l.appendPicture(rows, GivenPicture, start, c.Video)
 	}
-	rows = l.appendSound(rows, Sound, clock, l.Audio, l.Video)
-	return l.appendPicture(rows, Picture, clock, l.Video)
+	rows = l.appendSound(rows, Sound, origin, l.Audio, l.Video)
+	return l.appendPicture(rows, Picture, origin, l.Video)
+}
+
+// duration is the time of its own that a reference takes up.
+func (c Condition) duration() float64 {
+	switch {
+	case c.Anchor != Reference:
+		return 0
+	case c.Video.Frames == 1:
+		return 1
+	}
+	return max(float64(c.Audio), frameTime(c.Video.Frames))
 }
 
 // appendSound puts the left channel at the left edge of grid, and the right at its right.

@@ -14,7 +14,7 @@ import (
 const conditionSeed = 42
 
 // ConditionShape is the latent shape of a picture, or of a video of at least 13 frames. A video is
-// cut to 17n + 5 frames, unless it is shorter than any such clip.
+// cut to 17n + 5 frames, unless it is shorter than any such clip. So a history of 17n has 5n − 3 latents.
 func ConditionShape(frames, height, width int) latent.Shape {
 	if frames > latent.ChunkFrames {
 		frames = max(frames, latent.ChunkFrames+latent.TailFrames)

@@ -19,6 +19,8 @@ const (
 	longestPrompt = 100_000 // bytes
 	// mostInputs is well over what the engine takes, but stops a request from having thousands screened.
 	mostInputs = 64
+	// mostFrames is ten minutes.
+	mostFrames = 10 * 60 * session.FPS
 	// A reference is enlarged no further than the released model's own settings do.
 	longestReferenceEdge = 2048
 	mostReferencePixels  = 768 * 1344
@@ -27,7 +29,10 @@ const (
 // Resolve returns a client's recipe with paths that the session may open: uploads, and files in the
 // shared folder. It refuses any other.
 func (in *Intake) Resolve(ctx context.Context, recipe session.Recipe) (session.Recipe, error) {
-	err := CheckPrompt(recipe.Prompt)
+	err := cmp.Or(CheckPrompt(recipe.Prompt), CheckLength(recipe))
+	for _, prompt := range recipe.WindowPrompts {
+		err = cmp.Or(err, CheckPrompt(prompt))
+	}
 	if recipe.ReferenceImageShortEdge > longestReferenceEdge || recipe.CanvasMaxPixels > mostReferencePixels {
 		err = reply.Invalid("recipe", "this server takes a reference_image_short_edge up to %d and canvas_max_pixels up to %d", longestReferenceEdge, mostReferencePixels)
 	}
@@ -65,6 +70,14 @@ func withWeights(recipe session.Recipe, rename func(path string) string) session
 func CheckPrompt(prompt string) error {
 	if len(prompt) > longestPrompt {
 		return reply.Invalid("prompt", "the prompt has %d bytes, and this server takes %d: shorten it", len(prompt), longestPrompt)
+	}
+	return nil
+}
+
+// CheckLength refuses a take that would hold the queue for too long.
+func CheckLength(recipe session.Recipe) error {
+	if recipe.Window > 0 && recipe.Frames > session.RoundFrames(mostFrames) {
+		return reply.Invalid("seconds", "the take has %d frames, and this server makes up to %d (10 minutes): make it in parts, each extending the last", recipe.Frames, mostFrames)
 	}
 	return nil
 }

@@ -3,8 +3,6 @@ package remote
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -133,7 +131,7 @@ func (c *Client) Reopen(ctx context.Context, path string) (session.Recipe, error
 	if err != nil || len(inputsOf(recipe)) == 0 {
 		return recipe, err
 	}
-	sum, err := hashFile(path)
+	sum, err := disk.Hash(path)
 	if err != nil {
 		return recipe, err
 	}
@@ -145,15 +143,4 @@ func (c *Client) Reopen(ctx context.Context, path string) (session.Recipe, error
 		}
 	}
 	return recipe.WithPaths(c.origin), err
-}
-
-func hashFile(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = file.Close() }()
-	hash := sha256.New()
-	_, err = io.Copy(hash, file)
-	return hex.EncodeToString(hash.Sum(nil)), err
 }

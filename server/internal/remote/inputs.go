@@ -26,13 +26,21 @@ import (
 
 // outgoing returns a recipe as the server must get it, having sent the inputs that it lacks.
 func (c *Client) outgoing(ctx context.Context, recipe session.Recipe) (sent session.Recipe, err error) {
-	sent = recipe.WithPaths(func(path string) (there string) {
+	sent = byTake(recipe).WithPaths(func(path string) (there string) {
 		if err == nil {
 			there, err = c.upload(ctx, path)
 		}
 		return there
 	})
 	return sent, err
+}
+
+// byTake leaves it to the server to find a take that is extended, whose master does not travel.
+func byTake(recipe session.Recipe) session.Recipe {
+	if recipe.Extend.Take != "" {
+		recipe.Extend.Path = ""
+	}
+	return recipe
 }
 
 func (c *Client) upload(ctx context.Context, path string) (string, error) {
@@ -164,7 +172,7 @@ func (c *Client) allRetold(messages []string) []string {
 }
 
 func (c *Client) localTake(take session.Take) session.Take {
-	take.Recipe = take.Recipe.WithPaths(func(there string) string {
+	take.Recipe = byTake(take.Recipe).WithPaths(func(there string) string {
 		if take.ID == "" { // it is only planned
 			return c.origin(there)
 		}
@@ -201,7 +209,7 @@ func (c *Client) localComparison(comparison session.Comparison, err error) (sess
 // localPlan gives a plan the paths of the recipe that it answers.
 func (c *Client) localPlan(plan session.Plan, recipe, sent session.Recipe) session.Plan {
 	// Two paths can be one upload, so each is matched by its place.
-	paths, uploads := inputsOf(recipe), inputsOf(sent)
+	paths, uploads := inputsOf(byTake(recipe)), inputsOf(sent)
 	matcher := func() func(string) string {
 		unused := slices.Clone(uploads)
 		return func(there string) string {
@@ -213,7 +221,7 @@ func (c *Client) localPlan(plan session.Plan, recipe, sent session.Recipe) sessi
 			return paths[i]
 		}
 	}
-	plan.Recipe, plan.Warnings = plan.Recipe.WithPaths(matcher()), c.allRetold(plan.Warnings)
+	plan.Recipe, plan.Warnings = byTake(plan.Recipe).WithPaths(matcher()), c.allRetold(plan.Warnings)
 	match := matcher()
 	for i := range plan.Inputs {
 		input := &plan.Inputs[i]

@@ -95,7 +95,7 @@ func (a *API) remix(f *form, id string) (*job, error) {
 	}
 	j := &job{Order: session.Order{Recipe: source.Recipe, Preset: source.Preset}}
 	j.extras = extras{RemixedFrom: source.ID, Variant: source.extras.Variant, Silent: source.extras.Silent}
-	j.Recipe.Prompt = f.text("prompt")
+	j.Recipe.Prompt, j.Recipe.WindowPrompts = f.text("prompt"), nil
 	j.readSeed(f)
 	return j, cmp.Or(f.finish(), intake.CheckPrompt(j.Recipe.Prompt))
 }

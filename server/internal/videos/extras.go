@@ -33,7 +33,7 @@ type extras struct {
 	Silent      bool      `json:"silent,omitempty"`
 	// Siblings are the takes of the second and later outputs.
 	Siblings []string `json:"siblings,omitempty"`
-	// LeadFrames of the lead file come before an extension's own.
+	// LeadFrames of the lead file come before the take's own. Only earlier releases wrote extensions so.
 	LeadFrames int      `json:"lead_frames,omitempty"`
 	Warnings   []string `json:"warnings,omitempty"`
 }
@@ -71,9 +71,6 @@ func (a *API) writeExtras(take session.Take, j *job) error {
 	text, err := json.MarshalIndent(e, "", "  ")
 	if err == nil {
 		err = disk.WriteFile(a.path(take.ID, extrasFile), text)
-	}
-	if err == nil && j.lead != "" {
-		err = os.Rename(j.lead, a.path(take.ID, leadFile))
 	}
 	return err
 }

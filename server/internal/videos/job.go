@@ -18,8 +18,6 @@ type job struct {
 	session.Order
 	extras   extras
 	warnings []string
-	// lead is the clip that an extension follows.
-	lead string
 }
 
 // openAISizes are the nearest legal canvases to the sizes that OpenAI's SDKs offer.
@@ -76,6 +74,7 @@ func (a *API) readOpenAI(f *form, j *job) {
 	if f.text("input_reference[file_id]") != "" {
 		f.refuse("input_reference", "this server keeps no files by id: send the picture itself as input_reference")
 	}
+	readWindow(f, r)
 	j.readSeconds(f)
 
 	size := f.text("size")
@@ -90,6 +89,14 @@ func (a *API) readOpenAI(f *form, j *job) {
 	}
 }
 
+func readWindow(f *form, r *session.Recipe) {
+	for name, field := range map[string]*int{"window": &r.Window, "overlap": &r.Overlap} {
+		if frames, given := parsed(f, name, "a whole number of frames", strconv.Atoi); given {
+			*field = frames
+		}
+	}
+}
+
 func (j *job) readSeconds(f *form) {
 	if seconds, given := f.amount("seconds"); given {
 		j.last(seconds)
@@ -98,8 +105,9 @@ func (j *job) readSeconds(f *form) {
 
 // last sets the length. The answer gives the real one, so its rounding needs no warning.
 func (j *job) last(seconds float64) {
-	if j.Recipe.Frames = max(1, session.FramesFor(seconds)); j.Recipe.Frames <= session.MaxFrames {
-		j.Recipe.Frames = session.RoundFrames(j.Recipe.Frames)
+	r := &j.Recipe
+	if r.Frames = max(1, session.FramesFor(seconds)); (r.Frames <= session.MaxFrames || r.Window > 0) && r.Extend == (session.Extension{}) {
+		r.Frames = session.RoundFrames(r.Frames)
 	}
 }
 

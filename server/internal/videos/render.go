@@ -10,8 +10,8 @@ import (
 	"github.com/h3studio/h3studio/session"
 )
 
-// rendered returns the clip of a video that is not just its take's: one that is silent, or an
-// extension. It is made when first asked for.
+// rendered returns the clip of a video that is not just its take's: one that is silent, or that has
+// a lead. It is made when first asked for.
 func (a *API) rendered(ctx context.Context, r record, output session.Take) (string, error) {
 	path := a.path(r.ID, fmt.Sprintf(renderedFile, output.Receipt.ClipSHA256))
 	_, err, _ := a.rendering.Do(path, func() (any, error) {
@@ -48,7 +48,7 @@ func (a *API) render(ctx context.Context, r record, output session.Take, path st
 			return err
 		}
 	}
-	if _, err := media.ReadVideo(ctx, own, output.Recipe.Frames, write); err != nil {
+	if _, err := media.ReadVideo(ctx, own, output.Recipe.Length(), write); err != nil {
 		return err
 	}
 	return clip.Close()

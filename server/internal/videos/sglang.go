@@ -75,8 +75,10 @@ func (c condition) addTo(f *form, r *session.Recipe) {
 		r.FirstFrame = path
 	case keyframe && c.FrameIndex == -1 && r.LastFrame == "":
 		r.LastFrame = path
+	case keyframe && c.FrameIndex > 0:
+		r.Pins = append(r.Pins, session.Pin{Frame: c.FrameIndex, Path: path})
 	case keyframe:
-		f.refuse("conditions", "a keyframe has frame_index %d, but there can be only one at 0 and one at -1", c.FrameIndex)
+		f.refuse("conditions", "a keyframe has frame_index %d, but each needs a frame of its own, from 0 on, or -1 for the last", c.FrameIndex)
 	case c.Role == "reference" || c.Role == "":
 		r.References = append(r.References, reference)
 	default:
@@ -89,7 +91,7 @@ func checkTask(f *form, r session.Recipe) {
 	implied := "t2va"
 	if len(r.References) > 0 {
 		implied = "ref2va"
-	} else if r.FirstFrame != "" || r.LastFrame != "" {
+	} else if r.FirstFrame != "" || r.LastFrame != "" || len(r.Pins) > 0 {
 		implied = "fl2va"
 	}
 	if task := f.text("task"); task != "" && task != implied {

@@ -55,12 +55,13 @@ type video struct {
 	InferenceTime float64 `json:"inference_time_s,omitempty"`
 	PeakMemory    int64   `json:"peak_memory_mb,omitempty"`
 
-	Frames      int      `json:"frames"`
-	Step        int      `json:"step"`
-	Steps       int      `json:"steps"`
-	SecondsLeft float64  `json:"seconds_left,omitempty"`
-	SHA256      string   `json:"sha256,omitempty"`
-	Warnings    []string `json:"warnings,omitempty"`
+	Frames      int       `json:"frames"`
+	Step        int       `json:"step"`
+	Steps       int       `json:"steps"`
+	Drift       []float64 `json:"drift,omitempty"`
+	SecondsLeft float64   `json:"seconds_left,omitempty"`
+	SHA256      string    `json:"sha256,omitempty"`
+	Warnings    []string  `json:"warnings,omitempty"`
 }
 
 type failure struct {
@@ -102,7 +103,7 @@ func (r record) current() session.Take {
 	return r.outputs[len(r.outputs)-1]
 }
 
-func (r record) frames() int { return r.extras.LeadFrames + r.Recipe.Frames }
+func (r record) frames() int { return r.extras.LeadFrames + r.Recipe.Length() }
 
 func (a *API) present(ctx context.Context, r record) video {
 	now := r.current()
@@ -113,7 +114,7 @@ func (a *API) present(ctx context.Context, r record) video {
 		Phase:   string(now.Status), Variant: r.extras.Variant, Seed: r.Recipe.Seed,
 		Preview: r.Previewed > 0 || r.Status == session.Done, Phases: r.Receipt.Phases,
 		NumOutputs: 1 + len(r.extras.Siblings), PeakMemory: r.Receipt.PeakBytes >> 20,
-		Frames: r.frames(), Step: now.Step, Steps: now.Steps, SHA256: r.Receipt.SHA256, Warnings: r.extras.Warnings,
+		Frames: r.frames(), Step: now.Step, Steps: now.Steps, Drift: r.Receipt.Drift, SHA256: r.Receipt.SHA256, Warnings: r.extras.Warnings,
 	}
 	if v.Model == "" {
 		v.Model = a.session.Info().Model.Name

@@ -53,7 +53,7 @@ func (l *Log) read() {
 	}
 }
 
-// Learn notes what each phase of a take of that many rows cost.
+// Learn notes what each phase of a take of that many rows cost; of EncodingText, for one window.
 func (l *Log) Learn(machine Machine, rows int, costs map[engine.Phase]engine.Cost) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -87,6 +87,9 @@ func (l *Log) Estimate(machine Machine, plan engine.Plan) (seconds map[engine.Ph
 	seconds = map[engine.Phase]float64{}
 	for phase, operations := range plan.Operations {
 		switch s, found := l.nearest(machine, phase, plan.Rows); {
+		case found && phase == engine.EncodingText:
+			windows := float64(max(len(plan.Windows), 1))
+			seconds[phase] = windows * s.scaled(operations/windows, usual)
 		case found:
 			seconds[phase] = s.scaled(operations, usual)
 		case phase == engine.Loading:

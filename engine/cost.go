@@ -1,0 +1,122 @@
+package engine
+
+import (
+	"fmt"
+
+	"github.com/h3studio/h3studio/engine/internal/denoise"
+	"github.com/h3studio/h3studio/engine/internal/dit"
+	"github.com/h3studio/h3studio/engine/internal/vdn"
+	"github.com/h3studio/h3studio/presets"
+)
+
+// measure lays out the windows of a checked recipe, and counts their work.
+func (m *Model) measure(p *Plan) error {
+	if err := m.label(p.Inputs); err != nil {
+		return err
+	}
+	r, c := p.Recipe, p.partition.config
+	p.Seconds, p.Windows = float64(r.Length())/FPS, r.Windows()
+	p.Operations = map[Phase]float64{Loading: float64(c.Blocks*c.BlockWeights() + c.TableValues(c.TimeWidth))}
+	var (
+		forecast denoise.Forecast
+		s        scene
+		previous string
+	)
+	for index := range p.Windows {
+		w := &p.Windows[index]
+		// Most windows of a long take are like the one before.
+		keyframes, _ := p.inputsOf(*w)
+		if likeness := fmt.Sprint(w.continues, keyframes, r.promptOf(index)); likeness != previous {
+			var err error
+			if s, err = m.scene(p, index); err != nil {
+				return err
+			}
+			previous = likeness
+		}
+		w.Rows, w.Text = s.layout.Length(), s.presentation.Text
+		p.Rows, p.Steps = max(p.Rows, w.Rows), w.After+w.Steps
+		p.forecast(&forecast, s.layout, r.from(w.After))
+		m.countWindow(p, *w, s)
+	}
+	for _, piece := range within(p.source.pieces, 0, r.lead()) {
+		p.Operations[DecodingVideo] += m.decodeOperations(piece)
+	}
+	p.Text, p.Passes, p.Blocks, p.Operations[Denoising] = p.Windows[0].Text, forecast.Passes, forecast.Blocks, forecast.Operations
+	p.WeightBytes = p.partition.weightBytes()
+	if r.VDN != "" {
+		p.WeightBytes += 2 * int64(c.Blocks*vdn.BlockWeights(c))
+	}
+	p.warnOfSpeed(forecast.Work)
+	p.warnOfRepeats()
+	p.warnOfSoundtrack()
+	return nil
+}
+
+// forecast adds the steps of a window, whose recipe is r.
+func (p *Plan) forecast(f *denoise.Forecast, layout dit.Layout, r Recipe) {
+	c, step := p.partition.config, r.step(p.shifts, 0)
+	working := denoise.WorkingValues(c, layout, step) + c.TableValues(2*min(r.finalSteps(), denoise.TableSteps))
+	p.WorkingBytes = max(p.WorkingBytes, 2*int64(working))
+	for f.Streak = (denoise.Streak{}); step.Index < r.finalSteps(); step.Index++ {
+		if r.changesAfter(step.Index) {
+			step, f.Streak = r.step(p.shifts, step.Index), denoise.Streak{}
+		}
+		f.Add(c, layout, step)
+	}
+}
+
+// countWindow adds a window's work other than denoising.
+func (m *Model) countWindow(p *Plan, w Window, s scene) {
+	own := p.Recipe.pieceOf(w)
+	p.Operations[EncodingText] += m.textConfig.Operations(s.presentation)
+	p.Operations[DecodingSound] += m.audioConfig.DecodeOperations(s.layout.Audio)
+	p.Operations[DecodingVideo] += m.decodeOperations(own)
+	for _, condition := range s.layout.Conditions {
+		p.Operations[EncodingInputs] += m.conditionOperations(condition)
+	}
+	if w.continues { // the end of what came before is decoded first, at about the cost of its own end
+		for _, end := range within([]piece{own}, own.Frames-p.Recipe.Overlap, own.Frames) {
+			p.Operations[EncodingInputs] += m.decodeOperations(end) + m.audioConfig.DecodeOperations(s.layout.Audio)
+		}
+	}
+	if previewer, err := m.previewer.get(); err == nil {
+		p.Operations[Previewing] = max(p.Operations[Previewing], previewer.Operations(s.layout.Video))
+	}
+}
+
+// conditionOperations takes the audio encoder to cost what its decoder does.
+func (m *Model) conditionOperations(c dit.Condition) float64 {
+	operations := m.audioConfig.DecodeOperations(c.Audio)
+	if c.Video.Frames > 0 {
+		operations += m.videoConfig.EncodeOperations(c.Video)
+	}
+	return operations
+}
+
+func (m *Model) decodeOperations(p piece) float64 {
+	if p.Made == 0 {
+		return 0
+	}
+	share := max(float64(p.Frames)/float64(p.Made), 1/float64(p.shape().Chunks()))
+	return share * m.videoConfig.DecodeOperations(p.shape(), p.Tile)
+}
+
+// warnOfSpeed names settings that will look bad, or save nothing.
+func (p *Plan) warnOfSpeed(work denoise.Work) {
+	r := p.Recipe
+	for _, warning := range r.Warnings() {
+		p.warn("%s", warning)
+	}
+	if width, height := r.workingCanvas(); r.TokenReduction && max(width, height) <= 256 {
+		p.warn("token reduction spoils a canvas as small as %dx%d: turn it off", width, height)
+	}
+	if depth := p.partition.config.Blocks; r.Layers > 0 && depth < presets.AllLayers/2 {
+		p.warn("this model has only %d blocks, so dropping any may lose the subject: keep all layers", depth)
+	}
+	if r.SparseAttention != presets.Off && p.Rows < denoise.SparseRows {
+		p.warn("sparse attention begins at %d rows and this clip has %d, so it saves nothing", denoise.SparseRows, p.Rows)
+	}
+	if r.TailCache != presets.Off && work.Stacks == work.Passes {
+		p.warn("the tail cache saves nothing at %d steps, which are too far apart", p.Steps)
+	}
+}

@@ -1,0 +1,83 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/h3studio/h3studio/engine/media"
+)
+
+// checkPins sorts the pins. One on the first or the last frame becomes that frame, so that the two
+// ways to ask for it give the same bytes.
+func (r *Recipe) checkPins() error {
+	if len(r.Pins) > MaxPins {
+		return fmt.Errorf("there are %d pins, and a clip takes %d: remove some", len(r.Pins), MaxPins)
+	}
+	pins := slices.SortedStableFunc(slices.Values(r.Pins), func(a, b Pin) int { return cmp.Compare(a.Frame, b.Frame) })
+	r.Pins = nil
+	for i, pin := range pins {
+		first, last := pin.Frame == 0 && !r.extends(), pin.Frame == r.Frames-1
+		switch {
+		case pin.Path == "":
+			return fmt.Errorf(`the pin on frame %d has no "path": name its picture`, pin.Frame)
+		case pin.Frame < 0 || pin.Frame >= r.Frames:
+			return fmt.Errorf("%s is pinned to frame %d, and the frames to make are 0 to %d: try %d, or a longer clip", pin.Path, pin.Frame, r.Frames-1, min(max(pin.Frame, 0), r.Frames-1))
+		case i > 0 && pins[i-1].Frame == pin.Frame, first && r.FirstFrame != "", last && r.LastFrame != "":
+			return fmt.Errorf("frame %d has two pictures: move %s to another frame, or remove one", pin.Frame, pin.Path)
+		case first:
+			r.FirstFrame, r.FirstFit = pin.Path, pin.Fit
+		case last:
+			r.LastFrame, r.LastFit = pin.Path, pin.Fit
+		default:
+			r.Pins = append(r.Pins, pin)
+		}
+	}
+	return nil
+}
+
+// addKeyframes adds the first frame, the pins and the last frame to p.Inputs.
+func (p *Plan) addKeyframes(ctx context.Context) error {
+	r := p.Recipe
+	if len(r.References) > 0 && (r.FirstFrame != "" || r.LastFrame != "" || len(r.Pins) > 0) {
+		return errors.New("references and a first, last or pinned frame need different DiTs: keep one kind, or give the frame as a reference picture")
+	}
+	err := p.addKeyframe(ctx, firstRole, Pin{0, r.FirstFrame, r.FirstFit}, Stretch)
+	for _, pin := range r.Pins {
+		err = cmp.Or(err, p.addKeyframe(ctx, pinRole, pin, Crop))
+	}
+	return cmp.Or(err, p.addKeyframe(ctx, lastRole, Pin{r.Frames - 1, r.LastFrame, r.LastFit}, Crop))
+}
+
+func (p *Plan) addKeyframe(ctx context.Context, role string, pin Pin, usual FitMode) error {
+	if pin.Path == "" {
+		return nil
+	}
+	info, err := media.Probe(ctx, pin.Path)
+	if err != nil {
+		return err
+	}
+	name := "the " + role + " frame"
+	if role == pinRole {
+		name = fmt.Sprint("pinned frame ", pin.Frame)
+	}
+	in := Input{Role: role, Frame: pin.Frame, Kind: media.Image, Path: pin.Path, Frames: 1, Fit: Fit{Mode: cmp.Or(pin.Fit.Mode, usual), Shift: pin.Fit.Shift}}
+	in.Width, in.Height = p.Recipe.workingCanvas()
+	switch mode := in.Fit.Mode; {
+	case info.Kind != media.Image:
+		return fmt.Errorf("%s holds %s, but %s must be a picture", pin.Path, info.Kind, name)
+	case mode != Stretch && mode != Crop && mode != Pad:
+		return fmt.Errorf("%s's fit is %q, but must be stretch, crop or pad", name, mode)
+	case !(math.Abs(pin.Fit.Shift) <= 1):
+		return fmt.Errorf("%s's shift is %g, but must be from -1 to 1", name, pin.Fit.Shift)
+	}
+	if distortion := float64(info.Width*in.Height) / float64(info.Height*in.Width); pin.Fit.Mode == "" && math.Abs(distortion-1) > 0.01 {
+		p.warn("%s is %dx%d, so it is %s to the canvas of %dx%d: choose its fit, or a canvas of its shape",
+			name, info.Width, info.Height, map[FitMode]string{Stretch: "stretched", Crop: "cropped"}[usual], in.Width, in.Height)
+	}
+	p.Inputs = append(p.Inputs, in)
+	return nil
+}

@@ -1,0 +1,85 @@
+package engine
+
+import (
+	"archive/zip"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/h3studio/h3studio/engine/internal/latent"
+	"github.com/h3studio/h3studio/engine/media"
+)
+
+// A piece is a run of frames that come from one place: a window's latents, or a video.
+type piece struct {
+	// File is the state in which the window ended, or the video. A run's current window has none.
+	File string `json:"file"`
+	// The piece is so many Frames, once Skip are left out.
+	Skip   int `json:"skip,omitempty"`
+	Frames int `json:"frames"`
+	// The window Made so many frames of that size, which are decoded in tiles of Tile. A video has none of these.
+	Made   int `json:"made,omitempty"`
+	Width  int `json:"width,omitempty"`
+	Height int `json:"height,omitempty"`
+	Tile   int `json:"tile,omitempty"`
+}
+
+func (p piece) shape() latent.Shape { return latent.ShapeOf(p.Made, p.Height, p.Width) }
+
+// pieceOf returns the frames that a window gives, without their file.
+func (r Recipe) pieceOf(w Window) piece {
+	p := piece{Skip: w.First - w.origin(), Frames: w.Frames, Made: w.made, Tile: r.from(w.After).SpeedAt(w.Steps).VAETile}
+	p.Width, p.Height = r.workingCanvas()
+	return p
+}
+
+// windowFile is where the state in which a window ended is kept.
+func windowFile(dir string, index int) string {
+	return filepath.Join(dir, fmt.Sprintf("window-%04d.bin", index+1))
+}
+
+// piecesOf returns those of these windows, of which all but the last have their files in dir.
+func (r Recipe) piecesOf(windows []Window, dir string) []piece {
+	pieces := make([]piece, len(windows))
+	for i, w := range windows {
+		if pieces[i] = r.pieceOf(w); i < len(windows)-1 {
+			pieces[i].File = windowFile(dir, i)
+		}
+	}
+	return pieces
+}
+
+// within cuts pieces down to their frames from first up to end.
+func within(pieces []piece, first, end int) (kept []piece) {
+	at := 0
+	for _, p := range pieces {
+		from, to := max(first-at, 0), min(end-at, p.Frames)
+		if at += p.Frames; from < to {
+			p.Skip, p.Frames = p.Skip+from, to-from
+			kept = append(kept, p)
+		}
+	}
+	return kept
+}
+
+// readClean returns a track's latents from the state in which a window ended.
+func readClean(path, track string, length int) ([]float32, error) {
+	archive, err := zip.OpenReader(path)
+	var values []float32
+	if err == nil {
+		values, err = readArray(&archive.Reader, track+".clean", length)
+		err = errors.Join(err, archive.Close())
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the latents in %s are missing, damaged or another model's (%w): make their take again from its recipe", path, err)
+	}
+	return values, nil
+}
+
+// cover gives a frame another size, cropping it if it has another shape.
+func cover(frame *media.Picture, width, height int) *media.Picture {
+	if frame.Width*height == frame.Height*width {
+		return frame.Resize(width, height)
+	}
+	return Fit{Mode: Crop}.apply(frame, width, height)
+}

@@ -1,0 +1,115 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/h3studio/h3studio/engine/internal/audiovae"
+	"github.com/h3studio/h3studio/engine/internal/dit"
+	"github.com/h3studio/h3studio/engine/internal/latent"
+	"github.com/h3studio/h3studio/engine/internal/text"
+	"github.com/h3studio/h3studio/engine/internal/videovae"
+)
+
+const (
+	// mostTokens is Qwen's context.
+	mostTokens = 262144
+	// boundaryLatents of sound go with the frame that a window continues from.
+	boundaryLatents = 2
+)
+
+// A scene is what the networks are given for one window.
+type scene struct {
+	// keyframes and references are indices into the plan's inputs.
+	keyframes, references []int
+	presentation          text.Presentation
+	layout                dit.Layout
+}
+
+// inputsOf returns the keyframes that fall in a window, and the references, which all windows share.
+func (p *Plan) inputsOf(w Window) (keyframes, references []int) {
+	for i, in := range p.Inputs {
+		if frame := p.Recipe.lead() + in.Frame; in.Role == referenceRole {
+			references = append(references, i)
+		} else if frame >= w.First && frame < w.end() {
+			keyframes = append(keyframes, i)
+		}
+	}
+	return keyframes, references
+}
+
+// scene lays out one of the plan's windows. One that continues has its rows in mere.run's order:
+// the history's picture, the boundary frame, the pins, the history's sound, the boundary's, the references.
+func (m *Model) scene(p *Plan, index int) (s scene, err error) {
+	r, w := p.Recipe, p.Windows[index]
+	width, height := r.workingCanvas()
+	s.keyframes, s.references = p.inputsOf(w)
+	s.layout = dit.Layout{Video: latent.ShapeOf(w.made, height, width), Audio: latent.SoundLength(w.made), SpaceScale: 1}
+	if width == 256 && height == 256 && m.defaults.HalveRope && !r.ReferenceRope {
+		s.layout.SpaceScale = 0.5
+	}
+	add := func(c dit.Condition) {
+		if c.Rows() > 0 {
+			s.layout.Conditions = append(s.layout.Conditions, c)
+		}
+	}
+	var items []text.Item
+	if w.continues {
+		if r.Overlap > 1 {
+			add(dit.Condition{Anchor: dit.History, Video: videovae.ConditionShape(r.Overlap-1, height, width)})
+		}
+		add(dit.Condition{Anchor: dit.Keyframe, Video: latent.ShapeOf(1, height, width)})
+		items = append(items, text.Item{Frames: 1, Width: width, Height: height})
+	}
+	for _, i := range s.keyframes {
+		keyframe := p.Inputs[i].condition()
+		keyframe.Anchor, keyframe.Frame = dit.Keyframe, r.lead()+p.Inputs[i].Frame-w.origin()
+		add(keyframe)
+	}
+	if w.continues {
+		add(dit.Condition{Anchor: dit.History, Audio: audiovae.Length(sampleAt(r.Overlap)) - boundaryLatents})
+		add(dit.Condition{Anchor: dit.Keyframe, Audio: boundaryLatents})
+	}
+	for _, i := range s.references {
+		add(p.Inputs[i].condition())
+	}
+	for _, i := range slices.Concat(s.keyframes, s.references) {
+		items = append(items, p.Inputs[i].item())
+	}
+
+	if s.presentation, err = m.present(items, p.windowPrompt(index)); err != nil {
+		return s, err
+	}
+	for _, token := range s.presentation.Tokens {
+		s.layout.Text = append(s.layout.Text, token.Visual)
+	}
+	return s, nil
+}
+
+func (m *Model) present(items []text.Item, prompt string) (text.Presentation, error) {
+	tokenizer, err := m.tokenizer()
+	if err != nil {
+		return text.Presentation{}, err
+	}
+	presentation, err := m.textConfig.Present(tokenizer.Encode, items, prompt)
+	if tokens := len(presentation.Tokens); tokens > mostTokens {
+		err = fmt.Errorf("the prompt and its pictures come to %d tokens, and the text encoder takes %d: shorten it", tokens, mostTokens)
+	}
+	return presentation, err
+}
+
+// label gives the inputs the labels that the recipe's prompts know them by, and counts their rows.
+func (m *Model) label(inputs []Input) error {
+	var items []text.Item
+	for _, in := range inputs {
+		items = append(items, in.item())
+	}
+	all, err := m.present(items, "")
+	if err != nil {
+		return err
+	}
+	for i, in := range inputs {
+		inputs[i].Labels, inputs[i].Rows = all.Labels[i], all.ItemTokens[i]+in.condition().Rows()
+	}
+	return nil
+}

@@ -1,0 +1,180 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"math"
+
+	"github.com/h3studio/h3studio/engine/internal/latent"
+	"github.com/h3studio/h3studio/engine/internal/nn"
+	"github.com/h3studio/h3studio/engine/media"
+)
+
+// seamSamples is the length of the fade between two windows. Both have sound for the boundary frame,
+// 1333 samples, of which the earlier may lack the last 267, since it is made of whole latents.
+const seamSamples = 1000
+
+// sampleAt is the sample at which a frame begins. Every cut is made at one of these, so no error adds up.
+func sampleAt(frame int) int { return int(math.Round(float64(frame) * latent.SampleRate / FPS)) }
+
+// Sound decodes the sound of the frames that Preview gives. After the final step of a take with one
+// window and no source, that is the clip's.
+func (r *Run) Sound(ctx context.Context) (*media.Sound, error) {
+	sound := silence(0)
+	err := r.sounds(ctx, sampleAt(r.Window().First), collectIn(sound))
+	return sound, err
+}
+
+// WriteSound saves the sound of the frames that Frames gives as a WAV file, holding one window's at a time.
+func (r *Run) WriteSound(ctx context.Context, path string) error {
+	return media.WriteWAVFrom(path, latent.SampleRate, r.samples(), func(each func(*media.Sound) error) error {
+		return r.sounds(ctx, 0, each)
+	})
+}
+
+// samples is the length of the sound so far. A plain take keeps all of its latents' samples, as in diffusers.
+func (r *Run) samples() int {
+	if len(r.windows) == 1 && !r.recipe.extends() && r.recipe.Soundtrack == "" {
+		return r.scene.layout.Audio * latent.Hop
+	}
+	return sampleAt(r.Window().end())
+}
+
+func (r *Run) sounds(ctx context.Context, first int, each func(*media.Sound) error) error {
+	return r.decoding(ctx, DecodingSound, func(runner nn.Runner) (float64, error) {
+		want := stretch{first, r.samples(), each}
+		if r.recipe.Soundtrack != "" {
+			return 0, want.fillFrom(ctx, r.recipe.Soundtrack, 0)
+		}
+		return r.hear(runner, r.window+1, want)
+	})
+}
+
+// A stretch passes on the clip's samples from first up to end, and no others.
+type stretch struct {
+	first, end int
+	each       func(*media.Sound) error
+}
+
+// offer takes a block that begins at that sample of the clip.
+func (s stretch) offer(at int, block *media.Sound) error {
+	from := max(s.first-at, 0)
+	if block = block.Cut(from, s.end-at-from); len(block.Left) == 0 {
+		return nil
+	}
+	return s.each(block)
+}
+
+var errHeardEnough = errors.New("the rest of the sound is not needed")
+
+// fillFrom offers a file that begins at that sample, and silence after its end or if there is no file.
+func (s stretch) fillFrom(ctx context.Context, path string, at int) (err error) {
+	next := func(block *media.Sound) error {
+		err := s.offer(at, block)
+		if at += len(block.Left); err == nil && at >= s.end {
+			return errHeardEnough
+		}
+		return err
+	}
+	if path != "" {
+		_, err = media.StreamSound(ctx, path, latent.SampleRate, next)
+	}
+	for err == nil {
+		err = next(silence(latent.SampleRate))
+	}
+	if errors.Is(err, errHeardEnough) {
+		return nil
+	}
+	return err
+}
+
+// hear fills want with the sound of the source and of so many windows, each faded into the next over
+// their boundary frame.
+func (r *Run) hear(runner nn.Runner, windows int, want stretch) (operations float64, err error) {
+	// handover is the sample from which a window has a share in the sound.
+	handover := func(index int) int {
+		if index == windows {
+			return want.end
+		}
+		return sampleAt(r.windows[index].origin())
+	}
+	first := windows - 1
+	for first >= 0 && r.windows[first].continues && want.first < handover(first)+seamSamples {
+		first--
+	}
+	fading := silence(0)
+	if first < 0 {
+		if fading, err = r.hearSource(runner.Context, want, handover(0)); err != nil {
+			return 0, err
+		}
+		first = 0
+	}
+	for index := first; index < windows; index++ {
+		share := runner
+		if windows-first > 1 {
+			share = runner.Share(index-first, windows-first)
+		}
+		sound, err := r.windowSound(share, index)
+		if err != nil {
+			return 0, err
+		}
+		operations += r.engine.model.audioConfig.DecodeOperations(len(sound.Left) / latent.Hop)
+		own := handover(index+1) - handover(index)
+		sound.Left, sound.Right = fadeIn(sound.Left, fading.Left, own), fadeIn(sound.Right, fading.Right, own)
+		fading = sound.Cut(own, seamSamples)
+		if err := want.offer(handover(index), sound.Cut(0, own)); err != nil {
+			return 0, err
+		}
+	}
+	return operations, nil
+}
+
+// hearSource offers want the source's sound up to handover, and returns what fades out after that.
+func (r *Run) hearSource(ctx context.Context, want stretch, handover int) (*media.Sound, error) {
+	start, fading := sampleAt(r.recipe.lead())-sampleAt(r.recipe.Extend.Frames), silence(0)
+	want.end = min(want.end, handover)
+	overhang := stretch{handover, handover + seamSamples, collectIn(fading)}
+	at := start
+	return fading, stretch{start, overhang.end, func(block *media.Sound) error {
+		err := errors.Join(want.offer(at, block), overhang.offer(at, block))
+		at += len(block.Left)
+		return err
+	}}.fillFrom(ctx, r.request.source.soundPath, start)
+}
+
+func (r *Run) windowSound(runner nn.Runner, index int) (*media.Sound, error) {
+	decoder, err := r.engine.model.audioDecoder.get()
+	rows := r.state.Audio.Clean
+	if err == nil && index < r.window {
+		length := 2 * latent.SoundLength(r.windows[index].made) * r.request.partition.config.AudioChannels
+		rows, err = readClean(windowFile(r.request.Dir, index), "audio", length)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return decoder.Decode(runner, rows)
+}
+
+// fadeIn fades samples in as fading fades out, and gives them at least that length. What they lack is
+// their own end in reverse, since a drop to silence would click.
+func fadeIn(samples, fading []float32, length int) []float32 {
+	for i, old := range fading {
+		share := float32(0.5 - 0.5*math.Cos(math.Pi*(float64(i)+0.5)/seamSamples))
+		samples[i] = float32(share*samples[i]) + float32((1-share)*old)
+	}
+	for mirrored := len(samples) - 2; len(samples) < length; mirrored-- {
+		samples = append(samples, samples[mirrored])
+	}
+	return samples
+}
+
+func silence(samples int) *media.Sound {
+	return &media.Sound{Left: make([]float32, samples), Right: make([]float32, samples), Rate: latent.SampleRate}
+}
+
+func collectIn(whole *media.Sound) func(*media.Sound) error {
+	return func(block *media.Sound) error {
+		whole.Left, whole.Right = append(whole.Left, block.Left...), append(whole.Right, block.Right...)
+		return nil
+	}
+}

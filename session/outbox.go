@@ -1,0 +1,73 @@
+package session
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/h3studio/h3studio/internal/disk"
+	"github.com/h3studio/h3studio/session/internal/shelf"
+)
+
+// windowFiles lists the finished windows that a take keeps beside its state.
+func windowFiles(folder shelf.Folder) []string {
+	names, _ := fs.Glob(os.DirFS(string(folder)), "window-*.bin") // only a malformed pattern is an error
+	return names
+}
+
+// An outbox holds the files of a worker's next report, while the take goes on replacing its own.
+type outbox struct {
+	take shelf.Folder
+	// known are the windows as the lender has them. One is made again if its state was lost.
+	known map[string]fs.FileInfo
+	names []string
+}
+
+func newOutbox(take shelf.Folder) *outbox {
+	o := &outbox{take: take, known: map[string]fs.FileInfo{}}
+	o.newWindows()
+	return o
+}
+
+func (o *outbox) dir() string { return o.take.Path("outbox") }
+
+func (o *outbox) empty() error {
+	o.names = nil
+	return os.RemoveAll(o.dir())
+}
+
+func (o *outbox) add(names ...string) error {
+	for _, name := range names {
+		if err := os.MkdirAll(o.dir(), 0o755); err != nil {
+			return err
+		}
+		if err := disk.Link(o.take.Path(name), filepath.Join(o.dir(), name)); err != nil {
+			return err
+		}
+	}
+	o.names = append(o.names, names...)
+	return nil
+}
+
+// addState takes the state before it looks for windows, so that none that the state needs is missed.
+func (o *outbox) addState() error {
+	if err := o.add(stateFile); err != nil {
+		return err
+	}
+	return o.add(o.newWindows()...)
+}
+
+func (o *outbox) addReel(reel *Reel) error {
+	o.names = append(o.names, reelFolder)
+	return writePictures(filepath.Join(o.dir(), reelFolder), reel.Pictures)
+}
+
+func (o *outbox) newWindows() (names []string) {
+	for _, name := range windowFiles(o.take) {
+		info, err := os.Stat(o.take.Path(name))
+		if old := o.known[name]; err != nil || old == nil || !os.SameFile(old, info) {
+			o.known[name], names = info, append(names, name)
+		}
+	}
+	return names
+}
