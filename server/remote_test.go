@@ -246,3 +246,33 @@ func TestConnectingSaysWhatIsWrong(t *testing.T) {
 		r.mentions(err, phrase)
 	}
 }
+
+func TestARemoteLongTakeIsExtendedOnTheServer(t *testing.T) {
+	r := newRig(t, server.Options{})
+	ctx, client, recipe := t.Context(), r.client(), tinyRecipe()
+	recipe.Frames, recipe.Window, recipe.Pins = 56, 39, []session.Pin{{Frame: 45, Path: firstPicture}}
+	r.equal("the pin's path", must(client.Plan(ctx, recipe))(r).Recipe.Pins, recipe.Pins)
+	id := must(client.Submit(ctx, session.Order{Recipe: recipe, PauseAfter: 4}))(r)[0].ID
+	r.settled(client, id, session.Paused)
+	r.equal("the preview's first frame", must(client.Frames(ctx, id, 0))(r).First, 39)
+	r.mentions(client.EachFrame(ctx, id, nil), "paused")
+	r.ok(client.Resume(ctx, id, 0))
+	r.equal("sha256", r.settled(client, id, session.Done).Receipt.SHA256, r.direct(recipe).Receipt.SHA256)
+
+	recipe = tinyRecipe()
+	recipe.Frames, recipe.Extend = 4, session.Extension{Take: id}
+	var takes [2]session.Take
+	for i := range takes { // the second is made from the first's recipe
+		takes[i] = r.settled(client, must(client.Submit(ctx, session.Order{Recipe: recipe}))(r)[0].ID, session.Done)
+		recipe = takes[i].Recipe
+	}
+	r.equal("made again", takes[1].Receipt.SHA256, takes[0].Receipt.SHA256)
+	var frames [2][]*session.Picture
+	for i, s := range []session.Session{client, r.local} {
+		r.ok(s.EachFrame(ctx, takes[0].ID, func(frame *session.Picture) error {
+			frames[i] = append(frames[i], frame)
+			return nil
+		}))
+	}
+	r.equal("the frames, and that they are exact", []any{len(frames[0]), reflect.DeepEqual(frames[0], frames[1])}, []any{60, true})
+}

@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/h3studio/h3studio/session"
+)
+
+func TestOneWindowAndAPinOnFrameZeroChangeNoByte(t *testing.T) {
+	u, picture := newUser(t).withoutFFmpeg(), testdata("cases/first-frame/first.png")
+	for _, pair := range [][2][]string{
+		{{"--window=39"}, nil},
+		{{"--frame-at", "0:" + picture}, {"--first-frame", picture}},
+		{{"--frame-at", "21:" + picture}, {"--last-frame", picture}},
+	} {
+		u.run(tiny(append(pair[0], "-o", "a.mp4")...)...)
+		u.run(tiny(append(pair[1], "-o", "b.mp4")...)...)
+		if !bytes.Equal(u.read("a.mp4"), u.read("b.mp4")) {
+			t.Errorf("%q and %q give different files", pair[0], pair[1])
+		}
+	}
+}
+
+func TestATakeKilledInWindowSevenResumesThere(t *testing.T) {
+	u := newUser(t).withoutFFmpeg()
+	// The seventh of these eight windows has steps 49 to 56.
+	args := tiny("--frames=175", "--window=39", "--steps=8")
+	unbroken := u.result(append(args, "-o", "unbroken.mp4")...)
+	u.signal(syscall.SIGKILL, " 49/64", 0, args...)
+	take := u.takes()[0]
+	if take.Status != session.Paused || take.Step < 48 {
+		t.Fatalf("the take is %s after %d steps, want paused after at least 48", take.Status, take.Step)
+	}
+	_, printed := u.run("resume", take.ID, "-o", "resumed.mp4")
+	if bytes.Contains([]byte(printed), []byte("window 6")) || !bytes.Equal(u.read("resumed.mp4"), u.read("unbroken.mp4")) || u.takes()[0].Receipt.SHA256 != unbroken.Receipt.SHA256 {
+		t.Errorf("it went back before window 7, or ended with other bytes:\n%s", printed)
+	}
+}
+
+func TestEveryOutputOfALongTakeIsWhole(t *testing.T) {
+	u, picture := newUser(t).withoutFFmpeg(), testdata("cases/first-frame/first.png")
+	args := tiny("--frames=56", "--window=39", "--frame-at", "45:"+picture, "--window-prompt", "2:It sinks as in <Picture 1>.")
+	plan, _ := u.run(append(args, "--dry-run", "--save-inputs", "inputs")...)
+	u.mentions(plan, "6 steps in 2 windows", "frames 39 to 55, seed 43", "It sinks as in <Picture 2>.")
+	if files := fmt.Sprint(u.files("inputs")); files != "[pin-45.png prompt-2.txt prompt.txt]" {
+		t.Errorf("the inputs are %s", files)
+	}
+
+	long := u.result(append(args, "-o", "long.mp4", "--frames-dir", "frames", "--wav", "long.wav", "--preview", "preview.mp4")...)
+	for _, name := range []string{"long.mp4", "long.wav", "preview.mp4"} {
+		if file, err := session.Probe(t.Context(), u.path(name)); err != nil || session.FramesFor(file.Seconds) != 56 || len(u.files("frames")) != 56 {
+			t.Errorf("%s lasts %g s (%v), beside %d frames, want 56", name, file.Seconds, err, len(u.files("frames")))
+		}
+	}
+	more := u.result("-d", testdata("tiny"), "-p", "It rains.", "--steps=2", "--extend", "long.mp4", "--seconds=1", "--soundtrack", "long.wav", "-o", "more.mp4", "--frames-dir", "more")
+	if more.Frames != 80 || more.Recipe.Extend.Take != long.ID || !bytes.Equal(u.read("more/frame-0055.ppm"), u.read("frames/frame-0055.ppm")) {
+		t.Errorf("the extension has %d frames after %+v, want 80 that begin with the take's own", more.Frames, more.Recipe.Extend)
+	}
+
+	commands := []string{u.takes()[1].Command, u.takes()[0].Command}
+	for i, made := range []result{long, more} {
+		u.expect(succeeded, u.shell(commands[i]))
+		u.run("generate", "-d", testdata("tiny"), "--recipe", made.Output)
+		for _, again := range u.takes("-n", "2") {
+			if again.Receipt.SHA256 != made.Receipt.SHA256 {
+				t.Errorf("take %s, from the command or the clip of take %s, is another clip", again.ID, made.ID)
+			}
+		}
+	}
+}
+
+// BenchmarkTenTimesTheLength makes a clip of 3 windows and one of ten times its frames with the demo
+// model, each in a process of its own, and reports the ratios of their times and peak memory.
+func BenchmarkTenTimesTheLength(b *testing.B) {
+	dir := b.TempDir()
+	self, err := os.Executable()
+	if err == nil {
+		err = os.Symlink(self, filepath.Join(dir, "h3studio"))
+	}
+	if err != nil {
+		b.Fatal(err)
+	}
+	measure := func(frames int) (seconds, cpu, memory float64) {
+		command := exec.Command(filepath.Join(dir, "h3studio"), "-p", "A red orb drifts over the sea", "--device=cpu", "--steps=4",
+			"--window=56", "--frames", strconv.Itoa(frames), "-o", filepath.Join(dir, "clip.mp4"))
+		command.Env = slices.Concat(os.Environ(), []string{"H3STUDIO_HOME=" + b.TempDir(), "HF_HUB_OFFLINE=1", "HF_HOME=" + dir, "HF_HUB_CACHE=", "HUGGINGFACE_HUB_CACHE="})
+		start := time.Now()
+		if printed, err := command.CombinedOutput(); err != nil {
+			b.Fatalf("%v:\n%s", err, printed)
+		}
+		state := command.ProcessState
+		return time.Since(start).Seconds(), (state.UserTime() + state.SystemTime()).Seconds(), float64(state.SysUsage().(*syscall.Rusage).Maxrss)
+	}
+	for b.Loop() {
+		shortSeconds, shortCPU, shortMemory := measure(124)
+		longSeconds, longCPU, longMemory := measure(1246)
+		b.ReportMetric(longSeconds/shortSeconds, "x-time")
+		b.ReportMetric(longCPU/shortCPU, "x-cpu")
+		b.ReportMetric(longMemory/shortMemory, "x-memory")
+	}
+}
