@@ -36,6 +36,7 @@ type commands struct {
 	Generate generateCommand `cmd:"" help:"Make one clip."`
 	Resume   resumeCommand   `cmd:"" help:"Finish a paused or interrupted take."`
 	Takes    takesCommand    `cmd:"" help:"List, mark and delete takes."`
+	Shots    shotsCommand    `cmd:"" help:"Make a long piece from a list of shots, and redo any one alone."`
 	Compare  compareCommand  `cmd:"" help:"Run one recipe under several presets and measure how far each strays."`
 	Pull     pullCommand     `cmd:"" help:"Download the model, in a size that suits this machine."`
 	Doctor   doctorCommand   `cmd:"" help:"Check the device, its libraries, the weights and ffmpeg."`

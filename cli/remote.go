@@ -14,12 +14,19 @@ type remoteFlags struct {
 	APIKey string `name:"api-key" env:"H3STUDIO_API_KEY" placeholder:"KEY" help:"That server's key."`
 }
 
-// checkRemote refuses what would otherwise be done on this machine, or not at all.
-func (s *studioCommand) checkRemote(c *console) error {
-	for _, flag := range c.given {
+func checkNoSetup(given givenFlags) error {
+	for _, flag := range given {
 		if flag.Group != nil && flag.Group.Key == "Model and device" {
 			return usageError{fmt.Errorf("with --remote the server chooses the model and the device: give --%s to `h3studio serve`", flag.Name)}
 		}
+	}
+	return nil
+}
+
+// checkRemote refuses what would otherwise be done on this machine, or not at all.
+func (s *studioCommand) checkRemote(c *console) error {
+	if err := checkNoSetup(c.given); err != nil {
+		return err
 	}
 	if !c.interactive() || c.given.has("prompt", "info", "dry-run", "save-inputs", "json", "output", "frames-dir", "wav", "preview", "no-audio", "profile") {
 		return usageError{errors.New("--remote opens the studio, which needs a terminal and takes neither -p nor output flags: a script can post to the server's /v1/videos")}

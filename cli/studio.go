@@ -35,7 +35,7 @@ func (s *studioCommand) Run(c *console) error {
 		return err
 	}
 	if len(flags.Stray) > 0 {
-		commands := strings.Fields("studio generate resume takes compare pull doctor bench serve worker")
+		commands := strings.Fields("studio generate resume takes shots compare pull doctor bench serve worker")
 		return usageError{fmt.Errorf("there is no command %q%s; a prompt goes after -p", flags.Stray[0], spelling.Hint(flags.Stray[0], commands))}
 	}
 	if !interactive {

@@ -1,0 +1,180 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/h3studio/h3studio/server"
+	"github.com/h3studio/h3studio/session"
+	"github.com/h3studio/h3studio/session/shots"
+)
+
+type shotsCommand struct {
+	New    shotsNewCommand    `cmd:"" help:"Write a shot list to start from."`
+	Status shotsStatusCommand `cmd:"" default:"withargs" help:"Check a list, and show its shots and their takes. This is the default."`
+	Run    shotsRunCommand    `cmd:"" help:"Make the shots that are missing or stale, going on where it stopped."`
+	Redo   shotsRedoCommand   `cmd:"" help:"Make new takes of one shot. Those that continue it become stale."`
+	Choose shotsChooseCommand `cmd:"" help:"Choose one of a shot's takes, or keep a stale one."`
+	Export shotsExportCommand `cmd:"" help:"Join the chosen takes into one clip with level sound."`
+}
+
+// listFlags name a list and the engine that it runs on.
+type listFlags struct {
+	File   string      `arg:"" help:"The shot list, a TOML file."`
+	JSON   bool        `name:"json" help:"Print the shots as one JSON object."`
+	Setup  setupFlags  `embed:"" group:"Model and device"`
+	Server remoteFlags `embed:"" group:"A remote engine"`
+}
+
+func (f *listFlags) connect(c *console) (session.Session, error) {
+	if !c.given.has("remote") {
+		return c.openChosen(&f.Setup)
+	}
+	if err := checkNoSetup(c.given); err != nil {
+		return nil, err
+	}
+	settings, err := readSettings()
+	if err != nil {
+		return nil, err
+	}
+	return server.Connect(c.ctx, f.Server.Remote, f.Server.APIKey, settings.home)
+}
+
+// work hands use the list, and then shows how it stands, also if use failed.
+func (f *listFlags) work(c *console, use func(*sitting) error) error {
+	s, err := f.connect(c)
+	if err != nil {
+		return err
+	}
+	defer c.close(s)
+	at := &sitting{console: c, session: s, list: shots.Open(s, f.File), meter: newMeter(c.err)}
+	err = use(at)
+	if at.meter.end(); c.ctx.Err() != nil {
+		c.say("stopped; `h3studio shots run %s` goes on from here", f.File)
+		return c.ctx.Err()
+	}
+	var readErr error
+	if at.report.Shots, readErr = at.list.Shots(c.ctx); readErr != nil {
+		return readErr
+	}
+	if !f.JSON {
+		printShots(c.out, at.report.Shots)
+		return err
+	}
+	if err != nil {
+		at.report.Error = err.Error()
+	}
+	return errors.Join(err, c.printJSON(at.report))
+}
+
+type shotsNewCommand struct {
+	List listFlags `embed:""`
+}
+
+func (n *shotsNewCommand) Run(c *console) error {
+	return n.List.work(c, func(at *sitting) error {
+		model := at.session.Info().Model
+		order := session.Order{Recipe: session.Recipe{Width: model.Width, Height: model.Height, Frames: model.Frames}}
+		if err := at.list.Create(order); err != nil {
+			return err
+		}
+		prompts := append(model.Prompts, "A fox trots through fresh snow.", "The fox stops and looks at the camera.")
+		for i, name := range []string{"opening", "next"} {
+			if err := at.list.Append(c.ctx, name, prompts[i]); err != nil {
+				return err
+			}
+		}
+		c.say("wrote %s: edit it, and then run `h3studio shots run %[1]s`", n.List.File)
+		return at.list.SetContinues(c.ctx, "next", true)
+	})
+}
+
+type shotsStatusCommand struct {
+	List listFlags `embed:""`
+}
+
+func (s *shotsStatusCommand) Run(c *console) error { return s.List.work(c, (*sitting).plan) }
+
+type shotsRunCommand struct {
+	List listFlags `embed:""`
+	Film filmFlags `embed:""`
+}
+
+type filmFlags struct {
+	Output     string `short:"o" placeholder:"FILE" help:"The joined clip, replacing any file there. For export, the default is the list's name with .mp4."`
+	Soundtrack string `placeholder:"FILE" help:"Put this sound under the clip, in place of the shots' own or the list's soundtrack."`
+}
+
+func (r *shotsRunCommand) Run(c *console) error {
+	if r.Film.Soundtrack != "" && r.Film.Output == "" {
+		return usageError{errors.New("--soundtrack is for the joined clip: name that with -o")}
+	}
+	return r.List.work(c, func(at *sitting) error {
+		if err := errors.Join(at.plan(), r.Film.check(c)); err != nil {
+			return err
+		}
+		if err := at.list.Run(c.ctx, at.watch); err != nil || r.Film.Output == "" {
+			return err
+		}
+		return at.export(r.Film)
+	})
+}
+
+// check keeps a long run from ending at a file that cannot be read or written.
+func (f filmFlags) check(c *console) error {
+	if f.Soundtrack != "" {
+		if file, err := session.Probe(c.ctx, f.Soundtrack); err != nil {
+			return err
+		} else if file.Kind != session.Audio && !file.HasSound {
+			return fmt.Errorf("%s has no sound: choose another soundtrack", f.Soundtrack)
+		}
+	}
+	return session.Outputs{Clip: f.Output}.Check()
+}
+
+type shotsRedoCommand struct {
+	List  listFlags `embed:""`
+	Shot  string    `arg:"" help:"The shot's name."`
+	Takes count     `default:"1" placeholder:"N" help:"How many takes to make, each with a new seed. The first is chosen."`
+}
+
+func (r *shotsRedoCommand) Run(c *console) error {
+	if r.Takes < 1 {
+		return usageError{errors.New("--takes must be at least 1")}
+	}
+	return r.List.work(c, func(at *sitting) error {
+		takes, err := at.list.Redo(c.ctx, r.Shot, int(r.Takes))
+		if err != nil {
+			return err
+		}
+		return at.list.Await(c.ctx, takes, at.watch)
+	})
+}
+
+type shotsChooseCommand struct {
+	List listFlags `embed:""`
+	Shot string    `arg:"" help:"The shot's name."`
+	Take string    `arg:"" help:"The take's number."`
+}
+
+func (s *shotsChooseCommand) Run(c *console) error {
+	return s.List.work(c, func(at *sitting) error { return at.list.Choose(c.ctx, s.Shot, s.Take) })
+}
+
+type shotsExportCommand struct {
+	List listFlags `embed:""`
+	Film filmFlags `embed:""`
+}
+
+func (e *shotsExportCommand) Run(c *console) error {
+	if e.Film.Output == "" {
+		e.Film.Output = strings.TrimSuffix(e.List.File, ".toml") + ".mp4"
+	}
+	return e.List.work(c, func(at *sitting) error {
+		if err := e.Film.check(c); err != nil {
+			return err
+		}
+		return at.export(e.Film)
+	})
+}

@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/h3studio/h3studio/internal/plain"
+	"github.com/h3studio/h3studio/session"
+	"github.com/h3studio/h3studio/session/shots"
+)
+
+// A sitting is one command's work on a shot list.
+type sitting struct {
+	*console
+	session session.Session
+	list    *shots.List
+	meter   *meter
+	// running is the take that the meter shows.
+	running string
+	report  shotsReport
+}
+
+// A shotsReport is what --json prints.
+type shotsReport struct {
+	Shots  []shots.Shot `json:"shots"`
+	Error  string       `json:"error,omitempty"`
+	Output string       `json:"output,omitempty"`
+	Film   shots.Film   `json:"film,omitzero"`
+}
+
+// plan checks the shots that are still to be made, and says how long they will take.
+func (at *sitting) plan() error {
+	plans, err := at.list.Plan(at.ctx)
+	if err != nil || len(plans) == 0 {
+		return err
+	}
+	var seconds float64
+	for _, plan := range plans {
+		seconds += plan.Estimate.Seconds
+		for _, warning := range promptWarnings(plan.Plan) {
+			at.say("warning: shot %q: %s", plan.Shot, warning)
+		}
+	}
+	at.say("shots to make: %d, in about %s", len(plans), duration(seconds))
+	return nil
+}
+
+func (at *sitting) watch(shot string, take session.Take) {
+	if take.Status == session.Queued {
+		return
+	}
+	if take.ID != at.running && take.Status == session.Running {
+		at.meter.end()
+		at.running, at.meter = take.ID, newMeter(at.err)
+		at.say("shot %q: take %s, seed %d", shot, take.ID, take.Recipe.Seed)
+	}
+	if take.Status == session.Running {
+		at.meter.update(take)
+		return
+	}
+	at.meter.end()
+	at.say("shot %q: take %s is %s", shot, take.ID, take.Status)
+	at.warn(take.Warnings)
+}
+
+func (at *sitting) export(flags filmFlags) error {
+	at.meter = newMeter(at.err)
+	film, err := at.list.Export(at.ctx, flags.Output, flags.Soundtrack, func(frame, frames int) {
+		at.meter.update(session.Take{Progress: session.Progress{Phase: session.DecodingVideo, Done: frame, Total: frames}})
+	})
+	if at.meter.end(); err != nil {
+		return err
+	}
+	at.warn(film.Warnings)
+	at.report.Output, at.report.Film = flags.Output, film
+	at.say("wrote %s: %d frames, %.2f s", flags.Output, film.Frames, float64(film.Frames)/session.FPS)
+	return nil
+}
+
+func printShots(w io.Writer, list []shots.Shot) {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "SHOT\tSTARTS\tSTATE\tTAKES\t")
+	for _, shot := range list {
+		starts, state := "afresh", string(shot.State)
+		if shot.Continues {
+			starts = "continues"
+		}
+		if take := shot.Take(); shot.State == shots.Unfinished {
+			state = fmt.Sprintf("%s %d/%d", take.Status, take.Step, take.Steps)
+		}
+		var takes []string
+		for _, take := range shot.Takes {
+			if take.ID == shot.Chosen {
+				take.ID = "[" + take.ID + "]"
+			}
+			takes = append(takes, take.ID)
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", shot.Name, starts, state, cmp.Or(strings.Join(takes, " "), "-"), plain.Line(shot.Why))
+	}
+	_ = table.Flush() // nothing can be done about a failed write to the terminal
+}

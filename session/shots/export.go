@@ -1,0 +1,142 @@
+package shots
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+
+	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/session"
+	"github.com/h3studio/h3studio/session/internal/level"
+)
+
+const sampleRate = 32000
+
+// A Film is a list that has been exported.
+type Film struct {
+	Frames int `json:"frames"`
+	// Gains are the decibels by which each shot's sound was changed. A soundtrack is left as it is.
+	Gains    []float64 `json:"gains,omitempty"`
+	Warnings []string  `json:"warnings,omitempty"`
+}
+
+// Export joins the chosen takes into one clip at path, replacing any clip there. Its frames are
+// compressed once, and its sound is levelled or, if there is one, the soundtrack given or the list's.
+func (l *List) Export(ctx context.Context, path, soundtrack string, progress func(frame, frames int)) (film Film, err error) {
+	b, err := l.read(ctx)
+	if err != nil {
+		return film, err
+	}
+	soundtrack = cmp.Or(soundtrack, l.dir().resolve(b.file.Soundtrack))
+	if err := cmp.Or(l.checkNotEmpty(b), b.unready(), b.checkCanvas(), checkApart(path, l.path, l.recordPath(), soundtrack)); err != nil {
+		return film, err
+	}
+	for _, s := range b.shots {
+		film.Frames += s.Take().Recipe.Length()
+	}
+	first := b.shots[0].Take().Recipe
+	options := media.ClipOptions{Width: first.Width, Height: first.Height}
+	if soundtrack != "" {
+		options.Sound, err = film.supplied(ctx, soundtrack)
+	} else {
+		options.Sound, err = film.levelled(ctx, l.session, b.shots)
+	}
+	if err != nil {
+		return film, err
+	}
+	clip, err := media.CreateClip(ctx, path, options)
+	if err != nil {
+		return film, err
+	}
+	defer clip.Abort()
+	written := 0
+	for _, s := range b.shots {
+		err := l.session.EachFrame(ctx, s.Chosen, func(frame *session.Picture) error {
+			written++
+			progress(written, film.Frames)
+			return clip.Write(frame)
+		})
+		if err != nil {
+			return film, fmt.Errorf("shot %q: %w", s.Name, err)
+		}
+	}
+	if note := clip.Note(); note != "" {
+		film.Warnings = append(film.Warnings, note)
+	}
+	return film, clip.Close()
+}
+
+func (b *board) checkCanvas() error {
+	for _, s := range b.shots {
+		if first, own := b.shots[0].Take().Recipe, s.Take().Recipe; own.Width != first.Width || own.Height != first.Height {
+			return fmt.Errorf("shot %q is %dx%d and %q is %dx%d: redo the one that is not the list's size", s.Name, own.Width, own.Height, b.shots[0].Name, first.Width, first.Height)
+		}
+	}
+	return nil
+}
+
+func checkApart(output string, inputs ...string) error {
+	target, err := os.Stat(output)
+	for _, input := range inputs {
+		if source, _ := os.Stat(input); err == nil && os.SameFile(target, source) {
+			return fmt.Errorf("the clip would replace %s: give it another name", input)
+		}
+	}
+	return nil
+}
+
+// sampleAt is where a frame begins. Counting from the film's start keeps rounding from adding up.
+func sampleAt(frame int) int { return int(math.Round(float64(frame) * sampleRate / session.FPS)) }
+
+func (f *Film) levelled(ctx context.Context, s session.Session, shots []Shot) (sound *media.Sound, err error) {
+	var parts []level.Part
+	start := 0
+	for i, shot := range shots {
+		take := shot.Take()
+		end := start + take.Recipe.Length()
+		part := level.Part{Continues: i > 0 && take.entry.Made.After == nameOf(shots[i-1].Take().Take)}
+		path, err := s.SoundFile(ctx, take.ID)
+		if err == nil {
+			part.Sound, _, err = readSamples(ctx, path, sampleAt(end)-sampleAt(start))
+		}
+		if err != nil {
+			return nil, fmt.Errorf("shot %q: %w", shot.Name, err)
+		}
+		part.Sound = level.Prolong(part.Sound, sampleAt(end)-sampleAt(start))
+		parts, start = append(parts, part), end
+	}
+	sound, f.Gains = level.Join(parts)
+	return sound, nil
+}
+
+func (f *Film) supplied(ctx context.Context, path string) (*media.Sound, error) {
+	samples := sampleAt(f.Frames)
+	sound, notes, err := readSamples(ctx, path, samples)
+	if err != nil {
+		return nil, err
+	}
+	if f.Warnings = notes; len(sound.Left) < sampleAt(f.Frames-1) {
+		f.Warnings = append(f.Warnings, fmt.Sprintf("the soundtrack ends after %.2f of %.2f s, and silence follows", sound.Seconds(), float64(f.Frames)/session.FPS))
+	}
+	silence := make([]float32, samples-len(sound.Left))
+	sound.Left, sound.Right = append(sound.Left, silence...), append(sound.Right, silence...)
+	return sound, nil
+}
+
+// readSamples reads at most so many samples of a file.
+func readSamples(ctx context.Context, path string, samples int) (*media.Sound, []string, error) {
+	sound, enough := &media.Sound{Rate: sampleRate}, errors.New("enough has been read")
+	notes, err := media.StreamSound(ctx, path, sampleRate, func(block *media.Sound) error {
+		if sound.Left, sound.Right = append(sound.Left, block.Left...), append(sound.Right, block.Right...); len(sound.Left) > samples {
+			return enough
+		}
+		return nil
+	})
+	if err != nil && !errors.Is(err, enough) {
+		return nil, nil, err
+	}
+	return sound.Cut(0, samples), notes, nil
+}

@@ -1,0 +1,158 @@
+package shots
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"unicode"
+
+	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/internal/spelling"
+	"github.com/h3studio/h3studio/presets"
+	"github.com/h3studio/h3studio/session"
+)
+
+// version is that of the shot lists and characters written today. A file with none is read as 1.
+const version = 1
+
+// A file is a shot list as it is written.
+type file struct {
+	Version    int    `toml:"version"`
+	Width      int    `toml:"width,omitempty"`
+	Height     int    `toml:"height,omitempty"`
+	Soundtrack string `toml:"soundtrack,omitempty"`
+	settings
+	Character character `toml:"character,omitempty"`
+	Shots     []shot    `toml:"shot,omitempty"`
+}
+
+// settings may be given for the whole list, and again for a shot.
+type settings struct {
+	Seconds float64 `toml:"seconds,omitempty"`
+	Frames  int     `toml:"frames,omitempty"`
+	Window  int     `toml:"window,omitempty"`
+	Overlap int     `toml:"overlap,omitempty"`
+	Seed    *uint64 `toml:"seed,omitempty"`
+	Preset  string  `toml:"preset,omitempty"`
+	presets.Speed
+	LoRAs              *[]lora `toml:"loras,omitempty,inline"`
+	VDN                string  `toml:"vdn,omitempty"`
+	ReferenceImageSize string  `toml:"reference_image_size,omitempty"`
+}
+
+type shot struct {
+	Name      string `toml:"name"`
+	Continues bool   `toml:"continues,omitempty"`
+	settings
+	WithoutCharacter bool            `toml:"without_character,omitempty"`
+	References       []reference     `toml:"references,omitempty,inline,multiline"`
+	FirstFrame       string          `toml:"first_frame,omitempty"`
+	LastFrame        string          `toml:"last_frame,omitempty"`
+	Pins             []pin           `toml:"pins,omitempty,inline,multiline"`
+	Fit              session.FitMode `toml:"fit,omitempty"`
+	Shift            float64         `toml:"shift,omitempty"`
+	Prompt           string          `toml:"prompt,multiline"`
+	WindowPrompts    []string        `toml:"window_prompts,omitempty,multiline"`
+}
+
+type reference struct {
+	Path    string       `toml:"path"`
+	Type    session.Kind `toml:"type,omitempty"`
+	Silent  bool         `toml:"silent,omitempty"`
+	Audio   string       `toml:"audio,omitempty"`
+	Start   float64      `toml:"start,omitempty"`
+	Seconds float64      `toml:"seconds,omitempty"`
+}
+
+type pin struct {
+	Frame int    `toml:"frame"`
+	Path  string `toml:"path"`
+}
+
+type lora struct {
+	Path     string   `toml:"path"`
+	Strength *float64 `toml:"strength,omitempty"`
+	Alpha    float64  `toml:"alpha,omitempty"`
+}
+
+// vocabulary has the keys of the inline tables too, for hints.
+type vocabulary struct {
+	file
+	reference
+	Frame    int     `toml:"frame"`
+	Strength float64 `toml:"strength"`
+}
+
+func readFile(path string) (text string, f file, err error) {
+	if text, err = media.ReadText(path); err != nil {
+		return "", f, err
+	}
+	if f, err = parse(text); err != nil {
+		return "", f, fmt.Errorf("%s: %w", path, err)
+	}
+	return text, f, nil
+}
+
+func parse(text string) (f file, err error) {
+	if err := spelling.DecodeTOML[vocabulary]([]byte(text), &f); err != nil {
+		return f, err
+	}
+	if err := errors.Join(f.settings.check(), checkReferences(f.Character.References)); err != nil {
+		return f, err
+	}
+	named := map[string]bool{}
+	for i, s := range f.Shots {
+		err := s.check()
+		switch {
+		case named[s.Name]:
+			err = fmt.Errorf("an earlier shot is named %q too: give each a name of its own", s.Name)
+		case i == 0 && s.Continues:
+			err = errors.New("the first shot has no shot before it to continue: remove `continues`")
+		}
+		if named[s.Name] = true; err != nil {
+			return f, fmt.Errorf("%sshot %d: %w", lineOfShot(text, i), i+1, err)
+		}
+	}
+	return f, nil
+}
+
+func (s shot) check() error {
+	switch {
+	case strings.TrimSpace(s.Name) == "":
+		return errors.New(`it needs a name, by which its takes are kept: add a line such as name = "opening"`)
+	case strings.ContainsFunc(s.Name, unicode.IsControl):
+		return fmt.Errorf("the name %q must be plain text on one line", s.Name)
+	case strings.TrimSpace(s.Prompt) == "":
+		return errors.New(`it needs a prompt: add a line such as prompt = "A fox trots through snow"`)
+	case s.Continues && s.FirstFrame != "":
+		return errors.New("it starts from the shot before, so it cannot have a first frame: remove `continues` or `first_frame`")
+	case !(math.Abs(s.Shift) <= 1):
+		return fmt.Errorf("shift is %g, but must be from -1 to 1", s.Shift)
+	}
+	for _, p := range s.Pins {
+		if p.Path == "" {
+			return fmt.Errorf(`the pin on frame %d needs a picture, as in { frame = 24, path = "pose.png" }`, p.Frame)
+		}
+	}
+	return errors.Join(s.settings.check(), checkReferences(s.References))
+}
+
+func (s settings) check() error {
+	switch {
+	case s.Seconds != 0 && s.Frames != 0:
+		return errors.New("the length is given twice: keep `seconds` or `frames`")
+	case s.Seconds != 0 && !(s.Seconds >= 1.0/session.FPS && s.Seconds < math.MaxInt32):
+		return fmt.Errorf("seconds is %g, but must be a length such as 5", s.Seconds)
+	}
+	return nil
+}
+
+func checkReferences(references []reference) error {
+	for i, ref := range references {
+		if ref.Path == "" {
+			return fmt.Errorf(`reference %d needs a file, as in { path = "face.png" }`, i+1)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,66 @@
+package shots
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/h3studio/h3studio/session"
+)
+
+// A Plan is that of a shot's next take.
+type Plan struct {
+	Shot string
+	session.Plan
+}
+
+// Plan checks every shot that is not ready. One that waits for the shot before is planned without it.
+func (l *List) Plan(ctx context.Context) (plans []Plan, err error) {
+	b, err := l.read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	faults := []error{l.checkNotEmpty(b)}
+	if track := l.dir().resolve(b.file.Soundtrack); track != "" {
+		_, err := l.contentOf(track)
+		faults = append(faults, err)
+	}
+	for i, s := range b.shots {
+		switch {
+		case s.State == Ready:
+			continue
+		case s.State == Faulty:
+			faults = append(faults, b.obstacle(i))
+			continue
+		case b.obstacle(i) != nil:
+			s.Recipe = standIn(s.Recipe, l.session.Info().Model)
+		}
+		if plan, err := l.session.Plan(ctx, s.Recipe); err != nil {
+			faults = append(faults, fmt.Errorf("shot %q: %w", s.Name, err))
+		} else {
+			plans = append(plans, Plan{s.Name, plan})
+		}
+	}
+	return plans, errors.Join(faults...)
+}
+
+func (l *List) checkNotEmpty(b board) error {
+	if len(b.shots) == 0 {
+		return fmt.Errorf("%s has no shots: add a [[shot]] with a name and a prompt", l.path)
+	}
+	return nil
+}
+
+// standIn is a recipe that starts afresh, and can be made if the one that continues a take can.
+func standIn(r session.Recipe, model session.About) session.Recipe {
+	if r.Frames == 0 {
+		r.Frames = model.Frames
+	}
+	if r.Extend, r.WindowPrompts = (session.Extension{}), nil; r.Window == 0 {
+		r.Overlap = 0
+	}
+	if r.Frames > 0 {
+		r.Frames = session.RoundFrames(max(r.Frames, session.FPS/2))
+	}
+	return r
+}

@@ -1,0 +1,174 @@
+package shots
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/h3studio/h3studio/engine"
+	"github.com/h3studio/h3studio/internal/spelling"
+	"github.com/h3studio/h3studio/presets"
+	"github.com/h3studio/h3studio/session"
+)
+
+// A folder is what a file's paths are relative to.
+type folder string
+
+func (f folder) resolve(path string) string {
+	if path = spelling.ExpandHome(path); path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(string(f), path)
+}
+
+// shorten makes a path within the folder relative, so that the folder can be moved.
+func (f folder) shorten(path string) string {
+	if within, err := filepath.Rel(string(f), path); err == nil && filepath.IsLocal(within) {
+		return within
+	}
+	return path
+}
+
+// order returns what a shot asks for, apart from the take that it continues. Its seed is the list's
+// if the shot has none.
+func (f file) order(s shot, dir folder, library presets.Library) (session.Order, error) {
+	r := session.Recipe{
+		Prompt: strings.TrimSpace(s.Prompt), Width: f.Width, Height: f.Height, Frames: cmp.Or(s.frames(), f.frames()),
+		Seed:   *cmp.Or(s.Seed, f.Seed, new(uint64(engine.DefaultSeed))),
+		Window: cmp.Or(s.Window, f.Window), Overlap: s.Overlap, FirstFrame: s.FirstFrame, LastFrame: s.LastFrame,
+		VDN: dir.resolve(cmp.Or(s.VDN, f.VDN)), ReferenceImageSize: cmp.Or(s.ReferenceImageSize, f.ReferenceImageSize),
+	}
+	if r.Window != 0 || s.Continues {
+		r.Overlap = cmp.Or(s.Overlap, f.Overlap)
+	}
+	fit := session.Fit{Mode: cmp.Or(s.Fit, session.Crop), Shift: s.Shift}
+	if s.FirstFrame != "" || s.LastFrame != "" {
+		r.FirstFit, r.LastFit = fit, fit
+	}
+	for _, p := range s.Pins {
+		r.Pins = append(r.Pins, session.Pin{Frame: p.Frame, Path: p.Path, Fit: fit})
+	}
+	for _, l := range *cmp.Or(s.LoRAs, f.LoRAs, new([]lora)) {
+		r.LoRAs = append(r.LoRAs, session.LoRA{Path: dir.resolve(l.Path), Strength: *cmp.Or(l.Strength, new(1.0)), Alpha: l.Alpha})
+	}
+	var cast character
+	if !s.WithoutCharacter {
+		cast = f.Character
+	}
+	r.Prompt, r.References = cast.introduce(r.Prompt), readReferences(slices.Concat(cast.References, s.References))
+	for _, text := range s.WindowPrompts {
+		r.WindowPrompts = append(r.WindowPrompts, cast.introduce(strings.TrimSpace(text)))
+	}
+	order := session.Order{Recipe: r.WithPaths(dir.resolve)}
+	if len(cast.References) > 0 && (s.FirstFrame != "" || s.LastFrame != "" || len(s.Pins) > 0) {
+		return order, errors.New("its frames and the character's references need different checkpoints: list the pictures under `references`, or set without_character = true")
+	}
+	return order, errors.Join(f.setSpeed(&order, library), s.setSpeed(&order, library))
+}
+
+func (s settings) frames() int { return cmp.Or(s.Frames, session.FramesFor(s.Seconds)) }
+
+// setSpeed replaces an order's speed settings by the preset's, and lays the single ones over them.
+func (s settings) setSpeed(order *session.Order, library presets.Library) error {
+	if s.Preset != "" {
+		preset, err := library.Find(s.Preset)
+		if err != nil {
+			return err
+		}
+		order.Preset, order.Recipe.Speed = preset.Name, preset.Speed
+	}
+	if s.Speed == (presets.Speed{}) {
+		return nil
+	}
+	order.Preset = ""
+	given, err := json.Marshal(s.Speed) // it leaves out the settings that are not given
+	return errors.Join(err, json.Unmarshal(given, &order.Recipe.Speed))
+}
+
+func readReferences(written []reference) (references []session.Reference) {
+	for _, w := range written {
+		references = append(references, session.Reference{Path: w.Path, Type: w.Type, Silent: w.Silent, Audio: w.Audio, Start: w.Start, Seconds: w.Seconds})
+	}
+	return references
+}
+
+func writeReferences(references []session.Reference) (written []reference) {
+	for _, r := range references {
+		if r.Type != session.Audio {
+			r.Type = "" // the file says which it is, unless a video is given for its sound
+		}
+		written = append(written, reference{Path: r.Path, Type: r.Type, Silent: r.Silent, Audio: r.Audio, Start: r.Start, Seconds: r.Seconds})
+	}
+	return written
+}
+
+// settingsOf returns the settings that take a list which asks for base to what an order asks for.
+func settingsOf(order session.Order, base session.Recipe, dir folder) (s settings) {
+	r := order.Recipe
+	s.Frames, s.Window, s.Overlap = unless(r.Frames, base.Frames), unless(r.Window, base.Window), unless(r.Overlap, base.Overlap)
+	s.VDN, s.ReferenceImageSize = dir.shorten(unless(r.VDN, base.VDN)), unless(r.ReferenceImageSize, base.ReferenceImageSize)
+	if s.Preset = order.Preset; r.Speed == base.Speed {
+		s.Preset = ""
+	} else if s.Preset == "" {
+		s.Speed = r.Speed
+		if base.Speed != (presets.Speed{}) {
+			s.Preset = "default" // so that the list's settings do not show through
+		}
+	}
+	if !slices.Equal(r.LoRAs, base.LoRAs) {
+		s.LoRAs = &[]lora{}
+		for _, l := range r.LoRAs {
+			*s.LoRAs = append(*s.LoRAs, lora{dir.shorten(l.Path), &l.Strength, l.Alpha})
+		}
+	}
+	return s
+}
+
+func unless[T comparable](value, usual T) (differing T) {
+	if value != usual {
+		return value
+	}
+	return differing
+}
+
+// shotOf returns the shot that asks for an order, leaving to the list what it shares with it.
+func (l *List) shotOf(f file, name string, order session.Order, library presets.Library) (shot, error) {
+	base, err := f.order(shot{}, l.dir(), library)
+	if err != nil {
+		return shot{}, err
+	}
+	r := order.Recipe.WithPaths(l.dir().shorten)
+	s := shot{Name: name, settings: settingsOf(order, base.Recipe, l.dir()), FirstFrame: r.FirstFrame, LastFrame: r.LastFrame}
+	if r.Seed != 0 {
+		s.Seed = &r.Seed
+	}
+	fit := cmp.Or(r.FirstFit, r.LastFit)
+	for _, p := range r.Pins {
+		s.Pins, fit = append(s.Pins, pin{p.Frame, p.Path}), cmp.Or(fit, p.Fit)
+	}
+	s.Fit, s.Shift = unless(fit.Mode, session.Crop), fit.Shift
+
+	cast, shared := f.Character, len(base.Recipe.References)
+	if shared > len(r.References) || !slices.EqualFunc(base.Recipe.References, order.Recipe.References[:shared], l.sameReference) {
+		cast, shared, s.WithoutCharacter = character{}, 0, true
+	}
+	s.References, s.Prompt = writeReferences(r.References[shared:]), cast.leaveOut(r.Prompt)
+	for _, text := range r.WindowPrompts {
+		s.WindowPrompts = append(s.WindowPrompts, cast.leaveOut(text))
+	}
+	return s, nil
+}
+
+// sameReference goes by content, since a take's references are its own copies.
+func (l *List) sameReference(a, b session.Reference) bool {
+	of := func(ref session.Reference) (string, error) {
+		ref.Type = ""
+		return l.fingerprint(session.Recipe{References: []session.Reference{ref}})
+	}
+	first, err := of(a)
+	second, _ := of(b)
+	return err == nil && first == second
+}

@@ -1,0 +1,116 @@
+package shots
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/h3studio/h3studio/session"
+	"github.com/h3studio/h3studio/session/internal/shelf"
+)
+
+// A record says which takes were made for a list. It is a file of its own, so that running a list
+// never rewrites what the user wrote.
+type record struct {
+	shelf.Header
+	Takes []entry `json:"takes"`
+}
+
+type entry struct {
+	Shot string `json:"shot"`
+	takeName
+	// Made is what the take was made for, and Kept something else that the user accepted it for.
+	Made need `json:"made"`
+	Kept need `json:"kept,omitzero"`
+	// Rank rises with each choice. Of the takes that meet a shot's need, the highest is the chosen one.
+	Rank int `json:"rank"`
+}
+
+// A takeName has more than the ID, which another home or server gives to another take.
+type takeName struct {
+	ID      string `json:"id"`
+	Created int64  `json:"created"`
+	Seed    uint64 `json:"seed"`
+}
+
+func nameOf(take session.Take) takeName {
+	return takeName{take.ID, take.Created.Unix(), take.Recipe.Seed}
+}
+
+// A need is all that makes a take fit a shot.
+type need struct {
+	Model  string   `json:"model"`
+	Recipe string   `json:"recipe"`
+	After  takeName `json:"after,omitzero"`
+}
+
+func (e entry) meets(n need) bool { return n != need{} && (e.Made == n || e.Kept == n) }
+
+func (r *record) nextRank() (rank int) {
+	for _, e := range r.Takes {
+		rank = max(rank, e.Rank)
+	}
+	return rank + 1
+}
+
+func (l *List) recordPath() string {
+	return strings.TrimSuffix(l.path, filepath.Ext(l.path)) + ".takes.json"
+}
+
+// locked keeps other processes from changing the list or its record while change runs.
+func (l *List) locked(change func() error) error {
+	lock := flock.New(l.path, flock.SetFlag(os.O_RDONLY))
+	if err := lock.Lock(); os.IsNotExist(err) {
+		return fmt.Errorf("there is no shot list %s: check the path", l.path)
+	} // a folder that cannot lock, as on some network drives, is used without
+	defer func() { _ = lock.Close() }()
+	return change()
+}
+
+// fingerprint identifies a recipe by its inputs' contents, so that moving them changes nothing.
+func (l *List) fingerprint(recipe session.Recipe) (sum string, err error) {
+	recipe = recipe.WithPaths(func(path string) (content string) {
+		if err == nil {
+			content, err = l.contentOf(path)
+		}
+		return content
+	})
+	for i := range recipe.LoRAs { // weights are too large to read for this
+		recipe.LoRAs[i].Path = filepath.Base(recipe.LoRAs[i].Path)
+	}
+	if recipe.VDN != "" {
+		recipe.VDN = filepath.Base(recipe.VDN)
+	}
+	if err != nil {
+		return "", err
+	}
+	text, err := json.Marshal(recipe)
+	return fmt.Sprintf("%.12x", sha256.Sum256(text)), err
+}
+
+func (l *List) contentOf(path string) (string, error) {
+	info, err := os.Stat(path)
+	if err != nil || !info.IsDir() && !info.Mode().IsRegular() {
+		return "", fmt.Errorf("there is no file %s: paths are relative to the list's folder", path)
+	}
+	type stamp struct {
+		path     string
+		size     int64
+		modified time.Time
+	}
+	key := stamp{path, info.Size(), info.ModTime()}
+	if known, found := l.contents.Load(key); found && !info.IsDir() {
+		return known.(string), nil
+	}
+	name, err := shelf.InputName(path)
+	if err == nil {
+		l.contents.Store(key, filepath.Dir(name))
+	}
+	return filepath.Dir(name), err
+}

@@ -1,0 +1,184 @@
+package shots
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/h3studio/h3studio/session"
+)
+
+// lookEvery is for the takes of another process, which send no events here.
+const lookEvery = 2 * time.Second
+
+// Run makes a take for each shot that lacks a current one, and takes up those that stopped. It returns
+// when nothing more can be done, with an error unless every shot is ready. Watch gets each change in
+// the list's takes. If ctx ends, what is queued stays with the session.
+func (l *List) Run(ctx context.Context, watch func(shot string, take session.Take)) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	r := runner{List: l, events: l.session.Events(ctx), watch: watch, active: map[string]string{}}
+	if _, err := l.Plan(ctx); err != nil {
+		return err
+	}
+	if err := l.update(ctx, func(b *board) error { return l.resume(ctx, b) }); err != nil {
+		return err
+	}
+	for {
+		var outcome error
+		err := l.update(ctx, func(b *board) error {
+			outcome = b.unready()
+			return r.advance(ctx, b)
+		})
+		if err != nil {
+			return err
+		} else if len(r.active) == 0 {
+			return outcome
+		}
+		if err := r.wait(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// Await returns once some takes that Redo queued have stopped, with an error unless they are done.
+func (l *List) Await(ctx context.Context, takes []session.Take, watch func(shot string, take session.Take)) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	r := runner{List: l, events: l.session.Events(ctx), watch: watch}
+	for _, take := range takes {
+		for take.Status.Active() {
+			b, err := l.read(ctx)
+			if err != nil {
+				return err
+			}
+			r.survey(&b)
+			if take, err = l.session.Take(ctx, take.ID); err == nil && take.Status.Active() {
+				err = r.wait(ctx)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		if take.Status != session.Done {
+			return stoppedShort(take)
+		}
+	}
+	return nil
+}
+
+// resume queues the current takes that were paused, and the chosen ones that failed or were cancelled.
+func (l *List) resume(ctx context.Context, b *board) error {
+	for _, s := range b.shots {
+		for _, take := range s.Takes {
+			stopped := take.Status == session.Paused || take.ID == s.Chosen && !take.Status.Active() && take.Status != session.Done
+			if stopped && !take.Stale {
+				if err := l.session.Resume(ctx, take.ID, 0); err != nil {
+					return fmt.Errorf("shot %q: %w", s.Name, err)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+type runner struct {
+	*List
+	events <-chan session.Event
+	watch  func(shot string, take session.Take)
+	// active has the shot of each take that is queued or running, and references says which of the
+	// two checkpoints was last asked for.
+	active     map[string]string
+	references bool
+}
+
+// advance queues the shots that can start. Those for the other checkpoint wait until this one has
+// nothing left to do, since each change loads a DiT.
+func (r *runner) advance(ctx context.Context, b *board) error {
+	due := r.survey(b)
+	suits := func(s Shot) bool { return len(s.Recipe.References) > 0 == r.references }
+	if len(r.active) == 0 && len(due) > 0 && !slices.ContainsFunc(due, suits) {
+		r.references = !r.references
+	}
+	for _, s := range due {
+		if suits(s) {
+			takes, err := r.submit(ctx, b, s, 1)
+			if err != nil {
+				return err
+			}
+			r.active[takes[0].ID] = s.Name
+		}
+	}
+	return nil
+}
+
+// survey notes which takes are active, tells of those that no longer are, and returns the shots that can start.
+func (r *runner) survey(b *board) (due []Shot) {
+	was := r.active
+	r.active = map[string]string{}
+	for i, s := range b.shots {
+		for _, take := range s.Takes {
+			if take.Status.Active() && !take.Stale {
+				r.active[take.ID], r.references = s.Name, len(take.Recipe.References) > 0
+			} else if was[take.ID] != "" && !take.Status.Active() {
+				r.watch(s.Name, take.Take)
+			}
+		}
+		if (s.State == Unmade || s.State == Stale) && b.obstacle(i) == nil {
+			due = append(due, s)
+		}
+	}
+	return due
+}
+
+// wait returns once an active take may have stopped.
+func (r *runner) wait(ctx context.Context) error {
+	for timeout := time.After(lookEvery); ; {
+		select {
+		case <-timeout:
+			return nil
+		case event, open := <-r.events:
+			shot := r.active[event.Take.ID]
+			switch {
+			case ctx.Err() != nil:
+				return ctx.Err()
+			case !open:
+				return errors.New("the session has ended; run the list again to go on")
+			case shot == "":
+			case event.Kind == session.TakeDeleted:
+				return fmt.Errorf("take %s of the shot %q was deleted; run the list again to make another", event.Take.ID, shot)
+			case event.Take.Status.Active():
+				r.watch(shot, event.Take)
+			default:
+				return nil
+			}
+		}
+	}
+}
+
+// unready explains the first shot that is not ready.
+func (b *board) unready() error {
+	for _, s := range b.shots {
+		switch take := s.Take(); {
+		case s.State == Ready:
+		case s.State == Faulty:
+			return fmt.Errorf("shot %q: %s", s.Name, s.Why)
+		case s.State == Stale:
+			return fmt.Errorf("shot %q is stale, since %s: run the list, or choose take %s to keep it", s.Name, s.Why, take.ID)
+		case s.State == Unmade:
+			return fmt.Errorf("shot %q has no take yet: run the list", s.Name)
+		default:
+			return fmt.Errorf("shot %q: %w", s.Name, stoppedShort(take.Take))
+		}
+	}
+	return nil
+}
+
+func stoppedShort(take session.Take) error {
+	if take.Status == session.Failed {
+		return fmt.Errorf("take %s failed: %s", take.ID, take.Error)
+	}
+	return fmt.Errorf("take %s is %s: run the list to finish it", take.ID, take.Status)
+}
