@@ -71,6 +71,10 @@ func (m *model) actions() []action {
 		own = slices.Concat(m.queueActions(), m.takeActions(), m.historyActions(), m.playbackActions())
 	case inComparison:
 		return slices.Concat(m.loupeActions(), m.comparisonActions(), m.playbackActions(), m.generalActions(), []action{m.cancelAction()})
+	case inTimeline:
+		own = m.timelineActions()
+	case inShots:
+		return slices.Concat(m.shotActions(), m.playbackActions(), m.generalActions(), []action{m.cancelAction()})
 	}
 	if m.focus == inPrompt {
 		return slices.Concat(own, m.runningActions(), m.draftActions(), m.generalActions(), m.composeActions())
@@ -142,8 +146,8 @@ func (m *model) generalActions() []action {
 	typing := m.focus == inPrompt
 	plain := func(keys, whenNotTyping string) string { return keys + when(!typing, " "+whenNotTyping) }
 	return []action{
-		act("tab", "panes", "Go to the next pane", do(func() { m.cycleFocus(1) })).only(m.screen != compareScreen),
-		act("shift+tab", "", "Go to the pane before", do(func() { m.cycleFocus(-1) })).only(m.screen != compareScreen),
+		act("tab", "panes", "Go to the next pane", do(func() { m.cycleFocus(1) })).only(m.screen < compareScreen),
+		act("shift+tab", "", "Go to the pane before", do(func() { m.cycleFocus(-1) })).only(m.screen < compareScreen),
 		act("esc", "prompt", "Go back to the prompt", do(func() { m.goTo(inPrompt) })).only(!typing),
 		act(plain("ctrl+p", ":"), "menu", "Open the command palette", do(func() { m.openPalette("") })),
 		act("!", "", "Type one of h3.c's commands", do(func() { m.openPalette("!") })).only(!typing),
@@ -155,6 +159,12 @@ func (m *model) generalActions() []action {
 			return m.loadTakes() // another process may have made some
 		}),
 		act("f4", "", "Compare presets side by side", m.openComparison),
+		act("f7", "", "Go to the timeline: windows, their prompts, and pinned frames", do(func() { m.goTo(inTimeline) })),
+		act("f8", "", "Go to the shot list", func() tea.Cmd {
+			m.goTo(inShots)
+			m.viewer.loupe.on = false
+			return m.loadShots()
+		}),
 		act(plain("ctrl+q", "q"), "", "Quit; unfinished takes go on at the next start", func() tea.Cmd { return tea.Quit }),
 		act("ctrl+c", "", "", func() tea.Cmd { return tea.Quit }).only(!m.cancelAction().Enabled()),
 	}

@@ -80,6 +80,7 @@ func (m *model) bangs() []bang {
 		m.switchBang("bell", "Ring the bell when a long take ends", &m.preferences.quiet, true),
 		{"zoom", "Set how far z enlarges: N", m.setZoom},
 		{"cache", "Show the cache of encoded prompts and inputs, or clear it", m.showCache},
+		{"disk", "Show the room that takes and caches use", m.showDiskUse},
 		{"ssd-streaming", "Chosen at the start, by --ssd-streaming", atStart("--ssd-streaming")},
 		{"int8-row-fc2", "Chosen at the start, by --precision 8bit", atStart("--precision 8bit")},
 		{"status", "List the settings", plain(do(m.showStatus))},
@@ -172,6 +173,15 @@ func (m *model) showCache(argument string) (tea.Cmd, error) {
 	}), nil
 }
 
+func (m *model) showDiskUse(string) (tea.Cmd, error) {
+	if m.machine == nil {
+		return nil, errors.New("the takes are on the server: run `h3studio takes` there")
+	}
+	return later(func() (session.DiskUse, error) { return m.machine.DiskUse(m.ctx) }, func(use session.DiskUse) tea.Cmd {
+		return m.say("%s in %s, caches in %s, %s free. `h3studio takes prune` makes room.", count(use.Takes, "take"), memory(use.TakeBytes), memory(use.CacheBytes), memory(use.FreeBytes))
+	}), nil
+}
+
 func (m *model) showStatus() {
 	page := newPage("The next take")
 	page.facts(m.theme, "Model", dotted(m.info.Model.Name, m.info.Setup.Model.Dir), "Device", m.info.Device)
@@ -180,6 +190,9 @@ func (m *model) showStatus() {
 	}
 	for _, s := range m.desk.inputs() {
 		page.facts(m.theme, s.String(), m.desk.path(s))
+	}
+	for _, s := range []slot{pins, source, soundtrack} {
+		page.facts(m.theme, s.String(), m.desk.summary(s))
 	}
 	page.facts(m.theme, "LoRAs", lorasOf(m.desk.Recipe), "Cautions", strings.Join(m.desk.cautions(), "\n"))
 	m.dialog = page

@@ -16,17 +16,25 @@ import (
 
 func (m *model) inputBangs() []bang {
 	frame := func(name string, s slot) bang {
-		return bang{name, "Set the " + strings.ToLower(s.String()) + ": PATH or clear", func(path string) (tea.Cmd, error) {
+		return bang{name, s.String() + ": PATH or clear", func(path string) (tea.Cmd, error) {
 			if strings.EqualFold(path, "clear") {
 				m.removeInput(s)
 			} else if path != "" {
 				return m.useTyped(s, path), nil
 			}
-			return m.say("%s: %s", s, cmp.Or(m.desk.path(s), "none")), nil
+			return m.say("%s: %s", s, cmp.Or(m.desk.path(s), m.desk.summary(s), "none")), nil
 		}}
 	}
 	return []bang{
-		frame("first", firstFrame), frame("last", lastFrame),
+		frame("first", firstFrame), frame("last", lastFrame), frame("extend", source), frame("soundtrack", soundtrack),
+		{"frame-at", "Pin a picture to a frame: INDEX:PATH", func(text string) (tea.Cmd, error) {
+			index, path, _ := strings.Cut(text, ":")
+			frame, err := strconv.Atoi(index)
+			if err != nil || frame < 0 || frame >= m.desk.frames() || path == "" {
+				return nil, fmt.Errorf("give a frame from 0 to %d and a picture: !frame-at INDEX:PATH", m.desk.frames()-1)
+			}
+			return m.pinFile(frame, files.Expand(path)), nil
+		}},
 		{"ref-image", "Add a reference: PATH", func(path string) (tea.Cmd, error) {
 			if path == "" {
 				return nil, errors.New("name a file: !ref-image PATH")

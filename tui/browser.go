@@ -199,6 +199,8 @@ func (b *browser) drawEntry(p pen, row image.Rectangle, entry files.Entry) {
 
 // looksLikeMedia only decides what stands out in the list. A file's content decides what it is.
 func looksLikeMedia(entry files.Entry) bool {
-	const endings = " .png .jpg .jpeg .webp .gif .bmp .tif .tiff .ppm .mp4 .mov .mkv .webm .avi .wav .mp3 .m4a .flac .ogg "
+	const endings = " .png .jpg .jpeg .webp .gif .bmp .tif .tiff .ppm .mp4 .mov .mkv .webm .avi .wav .mp3 .m4a .flac .ogg" +
+		" .heic .heif .hif .avif .jxl .jp2 .psd .jfif .apng .qoi .pgm .m4v .mts .m2ts .ts .mpg .3gp .wmv .flv .mxf .ogv" +
+		" .aac .aif .aiff .caf .opus .oga .wma .amr .mka .ac3 .weba "
 	return !entry.Folder && strings.Contains(endings, " "+strings.ToLower(filepath.Ext(entry.Name))+" ")
 }

@@ -47,7 +47,7 @@ func after(delay time.Duration, then sequel) tea.Cmd {
 type chores struct {
 	last chan struct{}
 
-	planning, saving, listing, pricing, measuring debounce
+	planning, saving, listing, pricing, measuring, boarding debounce
 	// seen is the desk as it was when planning and saving were last asked for.
 	seen session.Desk
 }

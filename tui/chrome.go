@@ -7,6 +7,7 @@ import (
 	"time"
 
 	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
 
 	"github.com/h3studio/h3studio/tui/internal/canvas"
 )
@@ -55,19 +56,24 @@ func (m *model) complain(err error) {
 	}
 }
 
+// warn shows an error that comes in its own time. It is never a dialog, which would take the keys of
+// someone who is writing.
+func (m *model) warn(text string) { m.notice = notice{text: text, bad: true, shown: time.Now()} }
+
 func refuse(format string, args ...any) tea.Cmd {
 	return func() tea.Msg { return failure{fmt.Errorf(format, args...)} }
 }
 
 func (m *model) drawHeader(p pen, row image.Rectangle) {
+	roomy, wide := row.Dx() >= 76, row.Dx() >= 100
 	row = p.Text(row, p.badge.of(" h3studio "), p.text.of(" "))
-	for i, name := range []string{"Studio", "Takes", "Compare"} {
-		key, style := fmt.Sprintf("f%d", i+2), p.soft
+	for i, name := range []string{"Studio", "Takes", "Compare", "Timeline", "Shots"} {
+		key, style := [...]string{"f2", "f3", "f4", "f7", "f8"}[i], p.soft
 		if screen(i) == m.screen {
 			style = p.accent.bold()
 		}
 		tab := row
-		row = p.Text(row, p.faint.of(" "+key+" "), style.of(name+" "))
+		row = p.Text(row, p.faint.of(when(roomy, " "+key)+" "), style.of(name+when(wide, " ")))
 		tab.Max.X = row.Min.X
 		p.OnClick(tab, p.presses(key))
 	}
@@ -75,16 +81,17 @@ func (m *model) drawHeader(p pen, row image.Rectangle) {
 	if m.info.Model.Demo {
 		name = p.warning.of("demo model")
 	}
-	spans := []canvas.Span{name, p.faint.of(when(m.info.Device != "", " · "+m.info.Device))}
-	if row = canvas.Pad(row, 1, 0); canvas.Width(spans...) > row.Dx() {
-		spans = spans[:1]
+	row = canvas.Pad(row, 1, 0)
+	device, room := m.info.Device, row.Dx()-canvas.Width(name)-len(" - ")
+	if over := ansi.StringWidth(device) - room; over > 0 { // its end has the precision, and the state of a link
+		device = when(room >= 12, ansi.TruncateLeft(device, over+1, "…"))
 	}
-	p.TextRight(row, spans...)
+	p.TextRight(row, name, p.faint.of(when(device != "", " · "+device)))
 }
 
 func (m *model) drawFooter(p pen, box image.Rectangle) {
 	status := m.status(p.theme)
-	urgent := m.notice.text != "" || m.desk.problem != nil && m.dialog == nil && (m.focus == inInputs || m.focus == inSettings)
+	urgent := m.notice.text != "" || m.desk.problem != nil && m.dialog == nil && (m.focus == inInputs || m.focus == inSettings || m.focus == inTimeline)
 	if canvas.Width(status) > box.Dx() && urgent {
 		p.Paragraph(box, status)
 		return
@@ -106,9 +113,11 @@ func (m *model) status(t theme) canvas.Span {
 		return t.good.of(m.notice.text)
 	case m.dialog != nil:
 		return t.text.of("")
-	case m.desk.problem != nil && m.focus < inViewer:
+	case m.focus == inShots:
+		return m.shots.advice(t)
+	case m.desk.problem != nil && (m.focus < inViewer || m.focus == inTimeline):
 		return t.bad.of(m.desk.brief(m.desk.problem.Error()))
-	case len(m.desk.cautions()) > 0 && (m.focus == inInputs || m.focus == inSettings):
+	case len(m.desk.cautions()) > 0 && (m.focus == inInputs || m.focus == inSettings || m.focus == inTimeline):
 		return t.warning.of(m.desk.brief(m.desk.cautions()[0]))
 	case m.focus == inComparison && !m.comparison.settingUp() && m.comparison.blind == nil && m.size.X < 110:
 		entry, name := m.comparison.entry(m.comparison.list.Index) // the table has little room for these

@@ -47,6 +47,7 @@ func (m *model) setUpDesk(options Options) {
 		m.desk.Order, m.desk.randomSeed = saved.Order, saved.Preferences["seed"] != "fixed"
 	}
 	m.desk.Recipe.Prompt = cmp.Or(options.Prompt, m.desk.Recipe.Prompt)
+	m.shots = newShotsPane(m.session, saved.Preferences["shots"])
 	m.preferences.quiet = saved.Preferences["bell"] == "off"
 	if m.desk.randomSeed {
 		m.desk.rollSeed()
@@ -81,7 +82,7 @@ func (m *model) saved() session.Desk {
 	order := m.desk.order()
 	order.PauseAfter, order.Seeds = m.desk.PauseAfter, m.desk.Seeds
 	return session.Desk{Order: order, Preferences: map[string]string{
-		"seed": when(!m.desk.randomSeed, "fixed"), "bell": when(m.preferences.quiet, "off"),
+		"seed": when(!m.desk.randomSeed, "fixed"), "bell": when(m.preferences.quiet, "off"), "shots": m.shots.path(),
 	}}
 }
 
@@ -165,7 +166,7 @@ func (m *model) start(pauseAfter, seeds int) tea.Cmd {
 
 func (m *model) submit(order session.Order) tea.Cmd {
 	m.takes.follow, m.viewer.alone, m.viewer.loupe.on, m.inputs.fresh = true, false, false, false
-	if m.playhead.play(m.playhead.frame); m.focus == inInputs {
+	if m.playhead.play(m.playhead.frame); m.focus == inInputs || m.focus == inTimeline || m.focus == inShots {
 		m.goTo(inViewer)
 	}
 	return m.chores.inTurn(later(func() ([]session.Take, error) { return m.session.Submit(m.ctx, order) }, func(takes []session.Take) tea.Cmd {

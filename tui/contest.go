@@ -113,7 +113,7 @@ func (m *model) showComparison(result session.Comparison) tea.Cmd {
 	m.viewer.loupe.on = false
 	if m.playhead.play(0); !result.Finished {
 		// Playing would take time from the takes that are being timed.
-		m.playhead.frame, m.playhead.paused = c.take(0).Recipe.Frames/2, true
+		m.playhead.frame, m.playhead.paused = c.take(0).Recipe.Length()/2, true
 	}
 	return m.measure()
 }

@@ -26,7 +26,7 @@ type control struct {
 
 var allControls = slices.Concat(
 	[]control{presetControl(), canvasControl(), lengthControl(), seedControl()},
-	speedControls(), draftControls(),
+	speedControls(), []control{windowControl(), overlapControl()}, draftControls(),
 )
 
 // describe gives a value with its aside.
@@ -111,9 +111,8 @@ func canvasControl() control {
 }
 
 func lengthControl() control {
-	const stride = 17
 	return control{
-		key: "seconds", label: "Length", help: "Seconds, or frames as in 124f. Clips come in steps of 17 frames, up to 15.08 s.",
+		key: "seconds", label: "Length", help: "Seconds, or frames as in 124f. Past 15 s, a clip is made in windows.",
 		get: func(d *desk) string { return fmt.Sprintf("%.2f s", clipSeconds(d.frames())) },
 		set: func(d *desk, text string) error {
 			if frames, err := strconv.Atoi(strings.TrimSuffix(text, "f")); err == nil && strings.HasSuffix(text, "f") {
@@ -123,21 +122,13 @@ func lengthControl() control {
 			if err != nil || math.IsNaN(seconds) {
 				return fmt.Errorf("the length is %q, but must be seconds such as 5, or frames such as 124f", text)
 			}
-			return d.setFrames(session.FramesFor(max(0, min(seconds, 1000))))
+			return d.setFrames(session.FramesFor(max(0, min(seconds, 1e6))))
 		},
 		step: func(d *desk, by int) error {
-			return d.setFrames(max(stride+5, min(d.frames()+by*stride, session.MaxFrames)))
+			return d.setFrames(max(shortest, d.frames()+by*stride))
 		},
-		aside: func(d *desk) string { return count(d.frames(), "frame") },
+		aside: func(d *desk) string { return when(d.extends(), "+") + count(d.frames(), "frame") },
 	}
-}
-
-func (d *desk) setFrames(frames int) error {
-	if frames < 6 || frames > session.MaxFrames {
-		return fmt.Errorf("a clip must be from 0.92 to %.2f s long, which is 22 to %d frames", clipSeconds(session.MaxFrames), session.MaxFrames)
-	}
-	d.Recipe.Frames = session.RoundFrames(frames)
-	return nil
 }
 
 func seedControl() control {

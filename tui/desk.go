@@ -3,6 +3,7 @@ package tui
 import (
 	"cmp"
 	"fmt"
+	"image"
 	"math/rand/v2"
 	"path/filepath"
 	"slices"
@@ -29,14 +30,24 @@ type desk struct {
 	problem error
 	// ownSteps is what the last plan made of no number of steps, which a turbo LoRA changes.
 	ownSteps int
+	// ownCanvas is what it made of no canvas, which a clip to extend changes.
+	ownCanvas image.Point
 	// mute holds the videos found to have no soundtrack.
 	mute map[string]bool
 }
 
-func (d *desk) width() int  { return cmp.Or(d.Recipe.Width, d.about.Width) }
-func (d *desk) height() int { return cmp.Or(d.Recipe.Height, d.about.Height) }
-func (d *desk) frames() int { return session.RoundFrames(cmp.Or(d.Recipe.Frames, d.about.Frames)) }
+func (d *desk) width() int  { return cmp.Or(d.Recipe.Width, d.ownCanvas.X, d.about.Width) }
+func (d *desk) height() int { return cmp.Or(d.Recipe.Height, d.ownCanvas.Y, d.about.Height) }
 func (d *desk) steps() int  { return cmp.Or(d.Recipe.Steps, d.ownSteps, d.about.Steps) }
+
+// frames counts those to be made, which an extension does not round.
+func (d *desk) frames() int {
+	frames := cmp.Or(d.Recipe.Frames, d.about.Frames)
+	if d.extends() {
+		return frames
+	}
+	return session.RoundFrames(frames)
+}
 
 // draftSteps is where a draft pauses: by default after the model's share of the steps or else a
 // fifth, and never at the end.
@@ -67,13 +78,20 @@ func (d *desk) presetOf(speed presets.Speed) string {
 
 // order returns the recipe as an order of its own, sharing nothing with the desk.
 func (d *desk) order() session.Order {
-	return session.Order{Recipe: d.Recipe.WithPaths(func(path string) string { return path }), Preset: d.presetOf(d.Recipe.Speed)}
+	r := d.Recipe.WithPaths(func(path string) string { return path })
+	if r.Window == 0 && !d.extends() {
+		r.Overlap = 0
+	}
+	return session.Order{Recipe: r, Preset: d.presetOf(r.Speed)}
 }
 
 // accept takes in a recipe's plan, and what that found out about things that the recipe left open.
 func (d *desk) accept(recipe session.Recipe, plan session.Plan) {
 	if d.plan = plan; recipe.Steps == 0 {
 		d.ownSteps = plan.Recipe.Steps
+	}
+	if recipe.Width == 0 {
+		d.ownCanvas = image.Pt(plan.Recipe.Width, plan.Recipe.Height)
 	}
 	for i, ref := range plan.Recipe.References {
 		if i < len(d.Recipe.References) && d.Recipe.References[i].Path == ref.Path {
@@ -97,9 +115,10 @@ func (d *desk) cautions() []string {
 
 // brief leaves the inputs' folders out of a message, so that its remedy still fits a narrow window.
 func (d *desk) brief(message string) string {
-	for _, s := range d.inputs() {
-		message = strings.ReplaceAll(message, d.path(s), filepath.Base(d.path(s)))
-	}
+	d.Recipe.WithPaths(func(path string) string {
+		message = strings.ReplaceAll(message, path, filepath.Base(path))
+		return path
+	})
 	return message
 }
 
@@ -107,10 +126,16 @@ func (d *desk) brief(message string) string {
 type slot int
 
 const (
-	firstFrame slot = iota - 3
+	firstFrame slot = iota - 6
 	lastFrame
 	newReference
+	pins
+	source
+	soundtrack
 )
+
+// whole reports whether a slot is about the clip as a whole, and so holds no single input of the model.
+func (s slot) whole() bool { return s > newReference && s < 0 }
 
 func (d *desk) slots() []slot {
 	slots := []slot{firstFrame, lastFrame}
@@ -120,7 +145,7 @@ func (d *desk) slots() []slot {
 	for i := range d.Recipe.References {
 		slots = append(slots, slot(i))
 	}
-	return append(slots, newReference)
+	return append(slots, newReference, pins, source, soundtrack)
 }
 
 // inputs lists the slots that hold a file.
@@ -136,7 +161,7 @@ func (d *desk) path(s slot) string {
 		return d.Recipe.FirstFrame
 	case lastFrame:
 		return d.Recipe.LastFrame
-	case newReference:
+	case newReference, pins, source, soundtrack:
 		return ""
 	}
 	return d.Recipe.References[s].Path
@@ -152,39 +177,39 @@ func (d *desk) fit(s slot) session.Fit {
 
 // planned returns a slot's input as the model gets it, once the plan has caught up.
 func (d *desk) planned(s slot) (session.Input, bool) {
+	inputs := slices.DeleteFunc(slices.Clone(d.plan.Inputs), func(input session.Input) bool { return input.Role == "pin" })
 	i := slices.Index(d.inputs(), s)
-	if i < 0 || i >= len(d.plan.Inputs) || d.plan.Inputs[i].Path != d.path(s) {
+	if i < 0 || i >= len(inputs) || inputs[i].Path != d.path(s) {
 		return session.Input{}, false
 	}
-	return d.plan.Inputs[i], true
+	return inputs[i], true
 }
 
 // A label is what the prompt calls an input, or the soundtrack of one.
 type label struct {
-	slot       slot
-	kind, text string
+	slot             slot
+	kind, text, path string
 }
 
 func (d *desk) labels() []label {
 	var labels []label
 	counts := map[string]int{}
-	add := func(s slot, kind string) {
+	add := func(s slot, kind, path string) {
 		counts[kind]++
-		labels = append(labels, label{s, kind, fmt.Sprintf("<%s %d>", kind, counts[kind])})
+		labels = append(labels, label{s, kind, fmt.Sprintf("<%s %d>", kind, counts[kind]), path})
 	}
-	for _, s := range d.inputs() {
-		if s < 0 {
-			add(s, "Picture")
-			continue
-		}
-		switch ref := d.Recipe.References[s]; ref.Type {
+	for _, pin := range d.keyframes() {
+		add(d.slotAt(pin.Frame), "Picture", pin.Path)
+	}
+	for i, ref := range d.Recipe.References {
+		switch s := slot(i); ref.Type {
 		case session.Image:
-			add(s, "Picture")
+			add(s, "Picture", ref.Path)
 		case session.Audio:
-			add(s, "Audio")
+			add(s, "Audio", ref.Path)
 		case session.Video:
-			if add(s, "Video"); ref.Audio != "" || !ref.Silent && !d.mute[ref.Path] {
-				add(s, "Audio")
+			if add(s, "Video", ref.Path); ref.Audio != "" || !ref.Silent && !d.mute[ref.Path] {
+				add(s, "Audio", ref.Path)
 			}
 		}
 	}
@@ -203,7 +228,7 @@ func (d *desk) labelsOf(s slot) []string {
 
 // clip is what the prompt is written for.
 func (d *desk) clip() prompt.Clip {
-	clip := prompt.Clip{Seconds: clipSeconds(d.frames()), First: d.Recipe.FirstFrame != "", Last: d.Recipe.LastFrame != ""}
+	clip := prompt.Clip{Seconds: clipSeconds(d.frames()), First: d.Recipe.FirstFrame != "", Last: d.Recipe.LastFrame != "", Pins: len(d.Recipe.Pins)}
 	for _, l := range d.labels() {
 		if l.slot >= 0 {
 			clip.References = append(clip.References, l.text)
@@ -217,12 +242,12 @@ func (d *desk) changeInputs(change func(r *session.Recipe)) map[string]string {
 	type owner struct{ path, kind string }
 	owners := func() (labels []label, of []owner) {
 		for _, l := range d.labels() {
-			labels, of = append(labels, l), append(of, owner{d.path(l.slot), l.kind})
+			labels, of = append(labels, l), append(of, owner{l.path, l.kind})
 		}
 		return labels, of
 	}
 	before, oldOwners := owners()
-	d.Recipe.References = slices.Clone(d.Recipe.References)
+	d.Recipe.References, d.Recipe.Pins = slices.Clone(d.Recipe.References), slices.Clone(d.Recipe.Pins)
 	change(&d.Recipe)
 	now, newOwners := owners()
 

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
@@ -34,6 +35,9 @@ func (m *model) offerUses(paths []string) tea.Cmd {
 	}
 	return m.whileReading(path, later(func() (choices []choice, err error) {
 		file, err := session.Probe(m.ctx, path)
+		if strings.EqualFold(filepath.Ext(path), ".toml") {
+			return []choice{{"A shot list", "", func() tea.Cmd { return m.openShots(path) }}}, nil
+		}
 		if _, notRecipe := m.session.Reopen(m.ctx, path); notRecipe == nil {
 			choices = append(choices, choice{"Reopen its recipe", "", func() tea.Cmd { return m.reopenFile(path) }})
 		} else if strings.EqualFold(filepath.Ext(path), ".json") {
@@ -52,7 +56,7 @@ func (m *model) offerUses(paths []string) tea.Cmd {
 		case file.Kind == session.Image && len(paths) == 2:
 			choices = append(choices, use("First and last frame", firstFrame))
 		}
-		return append(choices, use("Reference", newReference)), nil
+		return slices.Concat(choices, []choice{use("Reference", newReference)}, wholeUses(file, len(paths), use)), nil
 	}, func(choices []choice) tea.Cmd {
 		if len(paths) > 1 {
 			name = count(len(paths), "file")
@@ -60,4 +64,14 @@ func (m *model) offerUses(paths []string) tea.Cmd {
 		m.dialog = newMenu("Use "+name+" as", "", choices...)
 		return nil
 	}))
+}
+
+func wholeUses(file session.File, files int, use func(text string, s slot) choice) (choices []choice) {
+	if files == 1 && file.Kind == session.Video {
+		choices = append(choices, use("The clip to extend", source))
+	}
+	if files == 1 && (file.Kind == session.Audio || file.HasSound) {
+		choices = append(choices, use("Soundtrack", soundtrack))
+	}
+	return choices
 }

@@ -15,6 +15,8 @@ const (
 	eventPause = 40 * time.Millisecond
 	// bellAfter is how long a take must have run for its end to be worth a bell, in seconds.
 	bellAfter = 20
+	// firstTakes is how much of the history is read at the start.
+	firstTakes = 200
 )
 
 func (m *model) listen() tea.Cmd {
@@ -35,11 +37,15 @@ func (m *model) listen() tea.Cmd {
 func (m *model) hear(event session.Event) tea.Cmd {
 	switch event.Kind {
 	case session.TakeChanged:
+		if m.shots.put(event.Take) {
+			return tea.Batch(m.takeChanged(event.Take), m.loadShots())
+		}
 		return m.takeChanged(event.Take)
 	case session.TakeDeleted:
 		m.takes.remove(event.Take.ID)
+		return m.loadShots()
 	case session.QueueChanged:
-		return m.loadQueue()
+		return tea.Batch(m.loadQueue(), m.loadShots())
 	case session.InfoChanged:
 		known := len(m.info.Notes)
 		m.info = m.session.Info()
@@ -86,8 +92,7 @@ func (m *model) takeStopped(take session.Take) tea.Cmd {
 	}
 	switch take.Status {
 	case session.Failed:
-		// Never a dialog, which would take the keys of someone who is writing.
-		m.notice = notice{text: "Take " + take.ID + " failed: " + take.Error, bad: true, shown: time.Now()}
+		m.warn("Take " + take.ID + " failed: " + take.Error)
 	case session.Paused:
 		if active, _ := m.takes.backlog(); m.focus == inPrompt && active == 0 {
 			cmds = append(cmds, m.say("Paused. In the viewer (ctrl+v), enter commits a draft and a listens to it."))
@@ -107,13 +112,24 @@ func (m *model) takeStopped(take session.Take) tea.Cmd {
 }
 
 func (m *model) loadTakes() tea.Cmd {
-	filter := m.takes.filter
-	return tea.Batch(m.loadQueue(), later(func() ([]session.Take, error) { return m.session.Takes(m.ctx, filter) }, func(takes []session.Take) tea.Cmd {
-		if filter == m.takes.filter {
+	filter, asked := m.takes.filter, m.takes.filter
+	asked.Limit = m.takes.limit
+	return tea.Batch(m.loadQueue(), later(func() ([]session.Take, error) { return m.session.Takes(m.ctx, asked) }, func(takes []session.Take) tea.Cmd {
+		if filter == m.takes.filter && asked.Limit == m.takes.limit {
+			m.takes.more = len(takes) == asked.Limit
 			m.takes.load(takes)
 		}
 		return nil
 	}))
+}
+
+// loadOlderTakes reads more of a long history once the cursor nears the end of what is listed.
+func (m *model) loadOlderTakes() tea.Cmd {
+	if t := &m.takes; t.more && m.focus != inShots && t.list.Index >= len(t.takes)-firstTakes/4 {
+		t.more, t.limit = false, 2*t.limit
+		return m.loadTakes()
+	}
+	return nil
 }
 
 func (m *model) loadQueue() tea.Cmd {

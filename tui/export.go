@@ -27,8 +27,8 @@ func (m *model) offerExports(take session.Take) {
 		return func(path string) tea.Cmd { return m.exportCut(take, cut, path) }
 	}
 	r := take.Recipe
-	choices := []choice{offer("As it was made", fmt.Sprintf("%.2f s", clipSeconds(r.Frames)), "", func(path string) tea.Cmd { return m.export(take, path) })}
-	if whole := r.Frames / session.FPS; whole > 0 && r.Frames%session.FPS > 0 {
+	choices := []choice{offer("As it was made", fmt.Sprintf("%.2f s", clipSeconds(r.Length())), "", func(path string) tea.Cmd { return m.export(take, path) })}
+	if whole := r.Length() / session.FPS; whole > 0 && r.Length()%session.FPS > 0 {
 		anchored := r.LastFrame != ""
 		choices = append(choices, offer(fmt.Sprintf("Cut to exactly %d.00 s", whole), when(anchored, "loses the anchored last frame"),
 			when(anchored, "The cut removes the anchored last frame. "), recut(session.Cut{Frames: whole * session.FPS})))
@@ -39,7 +39,7 @@ func (m *model) offerExports(take session.Take) {
 			track := r.References[l.slot]
 			track.Path = cmp.Or(track.Audio, track.Path)
 			choices = append(choices, offer("With the original sound of "+l.text, "lips may not match",
-				"The recording replaces the sound that H3 made, and the lips may not match it exactly. ", recut(session.Cut{Frames: r.Frames, Sound: track})))
+				"The recording replaces the sound that H3 made, and the lips may not match it exactly. ", recut(session.Cut{Frames: r.Length(), Sound: track})))
 		}
 	}
 	if m.dialog = newMenu("Save take "+take.ID, "", choices...); len(choices) == 1 {

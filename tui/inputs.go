@@ -35,6 +35,12 @@ func (s slot) String() string {
 		return "Last frame"
 	case newReference:
 		return "Reference"
+	case pins:
+		return "Pins"
+	case source:
+		return "Extend"
+	case soundtrack:
+		return "Soundtrack"
 	}
 	return fmt.Sprint("Reference ", int(s)+1)
 }
@@ -51,6 +57,8 @@ func (in *inputsPane) draw(p pen, box image.Rectangle, d *desk) {
 		}
 		name, file := p.soft.of(fmt.Sprintf("%-13s", s)), p.text.of(filepath.Base(d.path(s)))
 		switch {
+		case d.summary(s) != "":
+			p.Text(row, name, p.text.of(d.summary(s)))
 		case d.path(s) == "":
 			p.Text(row, name, p.faint.of(when(s == newReference, "add one")+when(s != newReference, "none")))
 		case height == 1 && s >= 0:
@@ -91,6 +99,12 @@ func inputHelp(d *desk, s slot) string {
 	switch {
 	case s == newReference:
 		return "A picture, video or sound to draw on. References exclude first and last frames."
+	case s == pins:
+		return "Pictures for any frames between the first and the last, placed on the timeline."
+	case s == source:
+		return "A video for the clip to continue. E on any finished take extends that."
+	case s == soundtrack:
+		return "A recording that replaces the clip's sound. The model does not hear it."
 	case s < 0:
 		return "A picture for the clip to begin or end on. One rule fits both to the canvas."
 	case d.Recipe.References[s].Type == session.Image:

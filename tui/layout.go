@@ -56,8 +56,8 @@ func (m *model) draw(all image.Rectangle) {
 	switch {
 	case m.viewer.full:
 		m.drawPane(p, inViewer, body)
-	case m.screen == compareScreen:
-		m.drawPane(p, inComparison, body)
+	case m.screen >= compareScreen:
+		m.drawPane(p, m.focus, body)
 	case m.screen == takesScreen:
 		list, viewer := canvas.Left(body, min(body.Dx()/2, 84))
 		m.drawPane(p, inTakes, list)
@@ -140,6 +140,10 @@ func (m *model) drawPane(p pen, which place, box image.Rectangle) {
 		m.takes.draw(p, box)
 	case inComparison:
 		m.comparison.draw(p, box, &m.desk, m.projector())
+	case inTimeline:
+		m.timeline.draw(p, box, &m.desk, m.settings.estimate(p.theme, &m.desk, box.Dx()-4))
+	case inShots:
+		m.drawShots(p, box)
 	}
 }
 

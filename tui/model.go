@@ -27,6 +27,8 @@ const (
 	inViewer
 	inTakes
 	inComparison
+	inTimeline
+	inShots
 )
 
 // A screen is an arrangement of panes.
@@ -36,6 +38,8 @@ const (
 	studioScreen screen = iota
 	takesScreen
 	compareScreen
+	timelineScreen
+	shotsScreen
 )
 
 type model struct {
@@ -69,6 +73,8 @@ type model struct {
 	viewer     viewerPane
 	takes      takesPane
 	comparison comparisonPane
+	timeline   timelinePane
+	shots      shotsPane
 	dialog     dialog
 	notice     notice
 	// chosen is the model for which the studio is closing.
@@ -84,7 +90,7 @@ func newModel(ctx context.Context, s session.Session, options Options) *model {
 		ctx: ctx, session: s, machine: options.Machine, events: s.Events(ctx), info: s.Info(),
 		theme: newTheme(true, false), canvas: canvas.New(), shelf: newShelf(ctx, s),
 		forcedPictures: options.ImageProtocol != "" && options.ImageProtocol != "auto",
-		takes:          takesPane{follow: true, heard: map[string]session.Status{}}, comparison: comparisonPane{seeds: 1},
+		takes:          takesPane{follow: true, limit: firstTakes, heard: map[string]session.Status{}}, comparison: comparisonPane{seeds: 1},
 	}
 	m.setUpDesk(options)
 	return m
@@ -122,7 +128,8 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		cmds, m.frame.stale = append(cmds, cmd), m.frame.stale || changed
 	}
 	if m.frame.stale {
-		cmds = append(cmds, m.keepUp(), m.redraw(), m.shelf.fetch(), m.animate())
+		m.followShot()
+		cmds = append(cmds, m.keepUp(), m.loadOlderTakes(), m.redraw(), m.shelf.fetch(), m.animate())
 	}
 	return m, tea.Batch(cmds...)
 }
@@ -153,6 +160,7 @@ func (m *model) handle(msg tea.Msg) (cmd tea.Cmd, changed bool) {
 		m.canvas.Resend()
 	case tea.FocusMsg:
 		m.canvas.Resend()
+		cmd = m.loadShots() // it may have been edited in another window
 	case tea.ImageSupportMsg:
 		m.canvas.Support, cmd = msg, m.pacer.Drawn(time.Now()) // with nothing drawn, this times the link alone
 	case tea.BackgroundColorMsg:
@@ -195,6 +203,9 @@ func (m *model) paste(text string) tea.Cmd {
 	if m.dialog != nil {
 		return m.dialog.paste(text)
 	}
+	if m.focus == inTimeline && files.LooksDropped(text) {
+		return m.useTyped(pins, text)
+	}
 	if m.focus == inInputs && files.LooksDropped(text) {
 		return m.useTyped(m.inputs.chosen(&m.desk), text)
 	}
@@ -207,9 +218,9 @@ func (m *model) paste(text string) tea.Cmd {
 // goTo focuses a pane, changing screen if the pane is not on this one.
 func (m *model) goTo(focus place) {
 	switch {
-	case focus == inComparison:
-		m.screen = compareScreen
-	case focus < inViewer || m.screen == compareScreen:
+	case focus >= inComparison: // each of these panes has a screen to itself
+		m.screen = compareScreen + screen(focus-inComparison)
+	case focus < inViewer || m.screen >= compareScreen:
 		m.screen = studioScreen
 	}
 	m.focus, m.inputs.fresh = focus, m.inputs.fresh && focus < inViewer

@@ -25,6 +25,8 @@ func (m *model) sections() []section {
 		{"On a take, in the viewer or the list", m.takeActions(), false},
 		{"Watching", slices.Concat(m.playbackActions(), m.loupeActions(), m.viewerActions()), true},
 		{"In the list of takes", slices.Concat(m.queueActions(), m.historyActions()), true},
+		{"On the timeline", m.timelineActions(), true},
+		{"In the shot list", m.shotActions(), true},
 		{"Comparing", m.comparisonActions(), true},
 	}
 }

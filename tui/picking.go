@@ -39,21 +39,18 @@ func (m *model) inputActions() []action {
 	shift := func(by float64) func() tea.Cmd {
 		return do(func() {
 			fit := d.fit(s)
-			d.fitBoth(session.Fit{Mode: fit.Mode, Shift: max(-1, min(math.Round(4*fit.Shift+by)/4, 1))})
+			d.fitAll(session.Fit{Mode: fit.Mode, Shift: max(-1, min(math.Round(4*fit.Shift+by)/4, 1))})
 		})
 	}
 	movable := filled && !isReference && d.fit(s).Mode != session.Stretch
-	return append(listActions(func(by int) { m.inputs.list.Move(by, len(d.slots())) }),
+	return slices.Concat(listActions(func(by int) { m.inputs.list.Move(by, len(d.slots())) }), m.wholeActions(s), []action{
 		act("enter", "pick", "Pick a file; or drop one on the window", func() tea.Cmd {
 			if s == newReference && !d.about.References {
 				return refuse("%w", errNoReferences)
 			}
 			return m.browse(s.String(), func(paths []string) tea.Cmd { return m.use(s, paths...) })
 		}),
-		act("f space", "crop/pad/stretch", "Crop, pad or stretch the frames to the canvas", do(func() {
-			modes := []session.FitMode{session.Crop, session.Pad, session.Stretch}
-			d.fitBoth(session.Fit{Mode: modes[(slices.Index(modes, d.fit(s).Mode)+1)%len(modes)]})
-		})).only(filled && !isReference),
+		act("f space", "crop/pad/stretch", "Crop, pad or stretch the frames to the canvas", do(func() { d.fitAll(nextFit(d.fit(s))) })).only(filled && !isReference),
 		act("left h", "", "", shift(-1)).only(movable),
 		act("right l", "move", "Move the crop", shift(1)).only(movable).shownAs("←→"),
 		act("x delete backspace", "remove", "Remove the input", do(func() { m.removeInput(s) })).only(filled),
@@ -71,15 +68,38 @@ func (m *model) inputActions() []action {
 		}).only(ref.Type == session.Video),
 		act("K shift+up", "", "Move a reference up; the prompt's labels follow", swap(-1)).only(s > 0),
 		act("J shift+down", "reorder", "Move a reference down", swap(1)).only(isReference && int(s) < len(d.Recipe.References)-1),
-	)
+	}, m.characterActions())
 }
 
-func (d *desk) fitBoth(fit session.Fit) { d.Recipe.FirstFit, d.Recipe.LastFit = fit, fit }
+func nextFit(fit session.Fit) session.Fit {
+	modes := []session.FitMode{session.Crop, session.Pad, session.Stretch}
+	return session.Fit{Mode: modes[(slices.Index(modes, cmp.Or(fit.Mode, session.Crop))+1)%len(modes)]}
+}
+
+// sharedFit is the one rule by which the studio fits all keyframes.
+func (d *desk) sharedFit() session.Fit {
+	if all := d.keyframes(); len(all) > 0 && all[0].Fit.Mode != "" {
+		return all[0].Fit
+	}
+	return session.Fit{Mode: session.Crop}
+}
+
+func (d *desk) fitAll(fit session.Fit) {
+	d.Recipe.FirstFit, d.Recipe.LastFit = fit, fit
+	for i := range d.Recipe.Pins {
+		d.Recipe.Pins[i].Fit = fit
+	}
+}
 
 // changeInputs changes the recipe's inputs, and the prompt's labels and anchor sentence with them.
 func (m *model) changeInputs(change func(*session.Recipe)) {
 	before := m.desk.clip()
-	text := prompt.Renumber(m.prompt.editor.Text(), m.desk.changeInputs(change))
+	moved := m.desk.changeInputs(change)
+	m.desk.Recipe.WindowPrompts = slices.Clone(m.desk.Recipe.WindowPrompts)
+	for i, text := range m.desk.Recipe.WindowPrompts {
+		m.desk.Recipe.WindowPrompts[i] = prompt.Renumber(text, moved)
+	}
+	text := prompt.Renumber(m.prompt.editor.Text(), moved)
 	if now := m.desk.clip(); now.First != before.First || now.Last != before.Last {
 		text = prompt.Anchor(text, now, m.desk.wording)
 	}
@@ -93,6 +113,10 @@ func (m *model) removeInput(s slot) {
 			r.FirstFrame = ""
 		case lastFrame:
 			r.LastFrame = ""
+		case source:
+			r.Extend = session.Extension{}
+		case soundtrack:
+			r.Soundtrack = ""
 		default:
 			r.References = slices.Delete(r.References, int(s), int(s)+1)
 		}
@@ -105,6 +129,20 @@ func (m *model) use(s slot, paths ...string) tea.Cmd {
 		return nil
 	}
 	path := paths[0]
+	return m.read(path, func(file session.File) tea.Cmd {
+		switch {
+		case s == pins:
+			return m.pinFile(m.timeline.frame, path)
+		case s.whole():
+			return m.useWhole(s, path, file)
+		case s == firstFrame || s == lastFrame:
+			return tea.Batch(m.useFrame(s, path, file), m.use(lastFrame, paths[1:]...))
+		}
+		return m.useReference(s, path, file, paths[1:])
+	})
+}
+
+func (m *model) read(path string, then func(session.File) tea.Cmd) tea.Cmd {
 	return m.whileReading(path, m.chores.inTurn(later(func() (session.File, error) {
 		file, err := session.Probe(m.ctx, path)
 		if err == nil {
@@ -113,10 +151,7 @@ func (m *model) use(s slot, paths ...string) tea.Cmd {
 		return file, err
 	}, func(file session.File) tea.Cmd {
 		m.shelf.forget(path)
-		if s == firstFrame || s == lastFrame {
-			return tea.Batch(m.useFrame(s, path, file), m.use(lastFrame, paths[1:]...))
-		}
-		return m.useReference(s, path, file, paths[1:])
+		return then(file)
 	})))
 }
 
@@ -125,32 +160,36 @@ func (m *model) useFrame(s slot, path string, file session.File) tea.Cmd {
 	if file.Kind != session.Image {
 		return refuse("%s is not a picture, so it cannot be a frame. It can be a reference.", filepath.Base(path))
 	}
+	if s == firstFrame && d.extends() {
+		return refuse("The clip starts from the end of %s. Remove that under Extend, to give it a first frame.", sourceName(d.Recipe.Extend))
+	}
 	if len(d.Recipe.References) > 0 {
-		m.dialog = newMenu("Frames or references", clashNote,
-			choice{"Add it as a reference, and name it as a keyframe in the prompt", "", func() tea.Cmd { return m.useReference(newReference, path, file, nil) }},
-			choice{"Remove the references", "", func() tea.Cmd {
-				m.changeInputs(func(r *session.Recipe) { r.References = nil })
-				return m.useFrame(s, path, file)
-			}})
+		m.offerClash(path, file, func() tea.Cmd { return m.useFrame(s, path, file) })
 		return nil
 	}
-	fit := session.Fit{Mode: session.Crop}
-	if d.anchored() {
-		fit = d.fit(d.inputs()[0])
-	}
-	d.fitBoth(fit)
+	d.fitAll(d.sharedFit())
 	m.changeInputs(func(r *session.Recipe) {
 		*map[slot]*string{firstFrame: &r.FirstFrame, lastFrame: &r.LastFrame}[s] = path
 	})
 	m.showInput(s)
 	untouched := [2]int{d.Recipe.Width, d.Recipe.Height} == d.proposed
-	if untouched && !d.about.Demo && s == d.inputs()[0] { // the demo knows frames at one size only
+	if untouched && !d.about.Demo && !d.extends() && s == d.inputs()[0] { // the demo knows frames at one size only
 		return m.proposeCanvas(file)
 	}
 	return nil
 }
 
 const clashNote = "Anchored frames and references need different checkpoints, so one take cannot have both."
+
+// offerClash asks what to do with a keyframe that cannot join the references.
+func (m *model) offerClash(path string, file session.File, again func() tea.Cmd) {
+	m.dialog = newMenu("Frames or references", clashNote,
+		choice{"Add it as a reference, and name it as a keyframe in the prompt", "", func() tea.Cmd { return m.useReference(newReference, path, file, nil) }},
+		choice{"Remove the references", "", func() tea.Cmd {
+			m.changeInputs(func(r *session.Recipe) { r.References = nil })
+			return again()
+		}})
+}
 
 func (m *model) proposeCanvas(file session.File) tea.Cmd {
 	r := &m.desk.Recipe
@@ -164,16 +203,16 @@ func (m *model) useReference(s slot, path string, file session.File, more []stri
 	if !d.about.References {
 		return refuse("%w", errNoReferences)
 	}
-	if d.anchored() {
+	if len(d.keyframes()) > 0 {
 		without := func(keep bool) func() tea.Cmd {
 			return func() tea.Cmd {
 				m.changeInputs(func(r *session.Recipe) {
-					for _, frame := range []string{r.FirstFrame, r.LastFrame} {
-						if keep && frame != "" {
-							r.References = append(r.References, session.Reference{Type: session.Image, Path: frame})
+					for _, frame := range d.keyframes() {
+						if keep {
+							r.References = append(r.References, session.Reference{Type: session.Image, Path: frame.Path})
 						}
 					}
-					r.FirstFrame, r.LastFrame = "", ""
+					r.FirstFrame, r.LastFrame, r.Pins = "", "", nil
 				})
 				return m.useReference(s, path, file, more)
 			}

@@ -15,6 +15,9 @@ type playhead struct {
 	paused bool
 	// frames is the length of what the last screen played, or zero if it played nothing.
 	frames int
+	// first is where in its take that began, and seams are where its windows do.
+	first int
+	seams []int
 	// origin is when frame zero was shown.
 	origin  time.Time
 	beating bool

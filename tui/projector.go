@@ -27,11 +27,18 @@ func shapeOf(take session.Take) image.Point { return image.Pt(take.Recipe.Width,
 
 // picture returns a take's frame at the playhead for a box, or nil and the reason why not.
 func (pr projector) picture(p pen, box image.Rectangle, take session.Take) (image.Image, string) {
-	pr.frames = take.Recipe.Frames
-	pr.frame = max(0, min(pr.frame, pr.frames-1))
 	it := p.shelf.reel(take, p.Pixels(p.Fit(box, shapeOf(take))))
+	pr.first, pr.frames, pr.seams = 0, take.Recipe.Length(), nil
+	if !it.Final && len(it.Pictures) > 0 { // a preview has only the window that is being made
+		pr.first, pr.frames = it.First, len(it.Pictures)
+	} else {
+		for _, w := range take.Recipe.Windows() {
+			pr.seams = append(pr.seams, w.First)
+		}
+	}
+	pr.frame = max(0, min(pr.frame, pr.frames-1))
 	if pr.loupe.on && take.Step > 0 {
-		it, _ = p.shelf.decoded(take, pr.frame)
+		it, _ = p.shelf.decoded(take, pr.first+pr.frame)
 	}
 	switch picture := it.at(pr.frame); {
 	case picture != nil:
@@ -87,18 +94,26 @@ func (pr projector) timeline(p pen, row image.Rectangle) {
 	button, _ := canvas.Left(row, 2)
 	p.OnClick(button, p.presses("space"))
 	row = p.Text(row, p.soft.of(sign))
-	row = p.TextRight(row, p.soft.of(fmt.Sprintf(" %5.2f", clipSeconds(pr.frame))), p.faint.of(fmt.Sprintf("/%.2f s", clipSeconds(pr.frames))))
+	row = p.TextRight(row, p.soft.of(fmt.Sprintf(" %5.2f", clipSeconds(pr.first+pr.frame))), p.faint.of(fmt.Sprintf("/%.2f s", clipSeconds(pr.first+pr.frames))))
 	last := max(1, row.Dx()-1)
 	p.OnDrag(row, func(at image.Point, _ bool) { pr.seek((at.X*(pr.frames-1) + last/2) / last) })
 	knob := pr.frame * last / (pr.frames - 1)
+	seams := map[int]bool{}
+	for _, frame := range pr.seams {
+		seams[frame*last/(pr.frames-1)] = 3*len(pr.seams) < last // more would fill the row
+	}
 	for x := range row.Dx() {
+		rule := "─"
+		if x > 0 && seams[x] {
+			rule = "┼"
+		}
 		switch {
 		case x < knob:
-			row = p.Text(row, p.soft.of("─"))
+			row = p.Text(row, p.soft.of(rule))
 		case x == knob:
 			row = p.Text(row, p.accent.of("●"))
 		default:
-			row = p.Text(row, p.rule.of("─"))
+			row = p.Text(row, p.rule.of(rule))
 		}
 	}
 }

@@ -48,6 +48,10 @@ func progressOf(take session.Take) float64 {
 
 // activity says what a running take is doing.
 func activity(take session.Take) string {
+	if window := take.Progress.Window; window > 0 {
+		take.Progress.Window = 0
+		return fmt.Sprintf("Window %d/%d · %s", window, len(take.Recipe.Windows()), activity(take))
+	}
 	switch now := phases[phaseOf(take)]; {
 	case now.id == session.Denoising:
 		return fmt.Sprintf("Step %d of %d", min(take.Step+1, take.Steps), take.Steps)
@@ -112,7 +116,7 @@ func checklist(t theme, take session.Take, width int) line {
 
 func shapeAndSeed(take session.Take) string {
 	r := take.Recipe
-	return fmt.Sprintf("%dx%d · %d frames · seed %d", r.Width, r.Height, r.Frames, r.Seed)
+	return fmt.Sprintf("%dx%d · %d frames · seed %d", r.Width, r.Height, r.Length(), r.Seed)
 }
 
 // summaryOf gives a take's prompt and settings in a fixed number of rows.
@@ -146,7 +150,7 @@ func receiptPage(t theme, take session.Take, file string) *page {
 	receipt := take.Receipt
 	page := newPage("Take " + take.ID)
 	page.facts(t, "Status", dotted(string(take.Status), take.Error), "Started", take.Created.Local().Format("2 Jan 2006 15:04:05"),
-		"Clip", shapeAndSeed(take), "Speed", dotted(take.Preset, speedOf(take)), "As a draft", string(take.Likeness),
+		"Clip", shapeAndSeed(take), "Speed", dotted(take.Preset, speedOf(take)), "Long form", longForm(take), "As a draft", string(take.Likeness),
 		"Model", receipt.Model, "Work", dotted(count(receipt.Steps, "step"), count(receipt.Passes, "pass"), count(receipt.BlocksRun, "block")),
 		"File", file, "SHA-256", receipt.SHA256, "Note", take.Note, "Warnings", strings.Join(take.Warnings, "\n"))
 	for _, p := range append(slices.Clone(phases), phase{id: session.Previewing, short: "previews"}) {
@@ -155,5 +159,15 @@ func receiptPage(t theme, take session.Take, file string) *page {
 		}
 	}
 	page.add(t.text.of("\n" + take.Recipe.Prompt))
+	for i, text := range take.Recipe.WindowPrompts {
+		page.add(t.cool.of(when(text != "", fmt.Sprintf("\n\nWindow %d: ", i+1))), t.text.of(text))
+	}
 	return page
+}
+
+func longForm(take session.Take) string {
+	r, d := take.Recipe, desk{Order: session.Order{Recipe: take.Recipe}}
+	return dotted(when(r.Window > 0, fmt.Sprintf("%s of %d, overlap %d", count(len(r.Windows()), "window"), r.Window, r.Overlap)),
+		d.summary(pins), when(d.extends(), "extends "+d.summary(source)), when(r.Soundtrack != "", "sound from "+d.summary(soundtrack)),
+		when(len(take.Receipt.Drift) > 1, fmt.Sprintf("colour drifts by up to %.1f of 255", slices.Max(append([]float64{0}, take.Receipt.Drift...)))))
 }

@@ -169,8 +169,11 @@ func (s *shelf) reel(take session.Take, pixels image.Point) *item {
 		return &item{}
 	}
 	const grain = 160 // so that a small change of layout loads nothing
-	r := take.Recipe
-	scale := math.Sqrt(reelBytes / float64(3*r.Frames*r.Width*r.Height))
+	r, frames := take.Recipe, take.Recipe.Length()
+	if take.Status != session.Done {
+		frames = r.Windows()[0].Frames
+	}
+	scale := math.Sqrt(reelBytes / float64(3*frames*r.Width*r.Height))
 	side := min((max(pixels.X, pixels.Y)/grain+1)*grain, int(min(1, scale)*float64(max(r.Width, r.Height))))
 	return s.get("reel "+take.ID, fmt.Sprint(stage(take), side), func() (session.Reel, error) {
 		return s.session.Frames(s.ctx, take.ID, side)

@@ -40,6 +40,10 @@ func (m *model) takeActions() []action {
 		act("o", when(done, "player"), "Open the take in a player", func() tea.Cmd { return m.openInPlayer(take) }).only(begun),
 		act("w", "save", "Save a copy of the clip", do(func() { m.offerExports(take) })).only(done),
 		act("e", when(done, "edit"), "Edit the take's recipe as the next take", func() tea.Cmd { return m.reopen(take.Recipe, "take "+id) }),
+		act("E", when(done && m.focus == inViewer, "extend"), "Extend the take, from its end or from the playhead", func() tea.Cmd { return m.offerExtension(take) }).only(done),
+		act("A", "", "Add the take to the shot list, as a new shot", func() tea.Cmd {
+			return m.addShot(session.Order{Recipe: take.Recipe, Preset: take.Preset}, take)
+		}),
 		act("y", when(done && m.focus == inViewer, "copy command"), "Copy the command that makes the take", func() tea.Cmd {
 			return m.copy("The command for take "+id, "", take.Setup.Command(take.Recipe))
 		}),

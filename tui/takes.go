@@ -19,6 +19,9 @@ type takesPane struct {
 	takes  []session.Take
 	queue  []string
 	filter session.Filter
+	// limit is the most takes asked for, and more means that there may be older ones.
+	limit int
+	more  bool
 	// heard is the last status of each take that the session has sent an event about. Others are
 	// as the history had them, and may be another process's.
 	heard map[string]session.Status

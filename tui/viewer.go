@@ -71,7 +71,7 @@ func (v *viewerPane) drawOne(p pen, box, stage image.Rectangle, take session.Tak
 	}
 	switch {
 	case v.loupe.on:
-		_, current := p.shelf.decoded(take, pr.frame)
+		_, current := p.shelf.decoded(take, pr.first+pr.frame)
 		p.footnote(box, p.cool.of(dotted(v.loupe.ratio(), "real decoder", when(!current, "decoding…"))))
 	case len(reel.Pictures) > 0 && !reel.Final:
 		p.footnote(box, p.faint.of(fmt.Sprintf("preview after step %d", reel.Step)))

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -15,11 +16,12 @@ import (
 	"github.com/h3studio/h3studio/tui/internal/files"
 )
 
-// A Machine finds the weights and the sample pictures where the engine runs. A session.Local is one.
+// A Machine knows the weights, the sample pictures and the disk where the engine runs. A session.Local is one.
 type Machine interface {
 	Models(folders ...string) []session.FoundModel
 	LoRAs() []string
 	Samples() ([]string, error)
+	DiskUse(context.Context) (session.DiskUse, error)
 }
 
 // A ModelChosen ends Run when the user picks another model, for the caller to open the studio again.

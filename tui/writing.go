@@ -88,8 +88,8 @@ func (m *model) offerHistory() {
 func (m *model) editOutside() tea.Cmd {
 	text := m.prompt.editor.Text()
 	return later(func() (string, error) { return writeTemporary(text + "\n") }, func(path string) tea.Cmd {
-		editor := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi")
-		return tea.ExecProcess(exec.Command("sh", "-c", editor+` "$1"`, "sh", path), func(failed error) tea.Msg {
+		editor := editorName()
+		return tea.ExecProcess(editorOn(path), func(failed error) tea.Msg {
 			edited, err := readPrompt(path)
 			if err != nil || failed != nil && edited == text+"\n" {
 				_ = os.Remove(path) // it holds nothing new
@@ -105,6 +105,12 @@ func (m *model) editOutside() tea.Cmd {
 			}))
 		})
 	})
+}
+
+func editorName() string { return cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi") }
+
+func editorOn(path string) *exec.Cmd {
+	return exec.Command("sh", "-c", editorName()+` "$1"`, "sh", path)
 }
 
 func readPrompt(path string) (string, error) {
@@ -162,7 +168,8 @@ func diffPage(t theme, take session.Take, d *desk) *page {
 	was, now := take.Recipe, d.plan.Recipe
 	for _, fact := range [][3]any{
 		{"canvas", fmt.Sprintf("%dx%d", was.Width, was.Height), fmt.Sprintf("%dx%d", now.Width, now.Height)},
-		{"frames", was.Frames, now.Frames}, {"seed", was.Seed, now.Seed},
+		{"frames", was.Frames, now.Frames}, {"window", was.Window, now.Window}, {"overlap", was.Overlap, now.Overlap}, {"pins", len(was.Pins), len(now.Pins)},
+		{"seed", was.Seed, now.Seed},
 	} {
 		page.facts(t, fmt.Sprint(fact[0]), when(fact[1] != fact[2], fmt.Sprint(fact[1], " → ", fact[2])))
 	}

@@ -10,7 +10,7 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/kballard/go-shellquote"
+	"github.com/h3studio/h3studio/internal/plain"
 )
 
 // Listen plays a sound until it ends or ctx does, with the first player that works.
@@ -58,6 +58,6 @@ func OverSSH(path, name string) (string, bool) {
 	if user := os.Getenv("USER"); user != "" {
 		host = user + "@" + host
 	}
-	fetch := shellquote.Join("ssh", "-p", port, host, shellquote.Join("cat", path))
-	return fmt.Sprintf("%s > %s && ffplay -autoexit %[2]s", fetch, shellquote.Join(name)), true
+	fetch := plain.Command("ssh", "-p", port, host, plain.Command("cat", path))
+	return fmt.Sprintf("%s > %s && ffplay -autoexit %[2]s", fetch, plain.Command(name)), true
 }

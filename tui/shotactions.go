@@ -1,0 +1,148 @@
+package tui
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/h3studio/h3studio/session"
+	"github.com/h3studio/h3studio/session/shots"
+)
+
+func (m *model) shotActions() []action {
+	s, ctx := &m.shots, m.ctx
+	file, at := s.file, s.list.Index
+	shot, found := s.shot()
+	shown := s.shown(shot)
+	look := func(by int) func() tea.Cmd {
+		return do(func() { s.looking[shot.Name] = shot.Takes[max(0, min(shown+by, len(shot.Takes)-1))].ID })
+	}
+	change := func(work func() error) func() tea.Cmd { return func() tea.Cmd { return m.changeShots(work, nil) } }
+	redo := func(count int) func() tea.Cmd {
+		return func() tea.Cmd {
+			delete(s.looking, shot.Name)
+			return m.changeShots(func() error {
+				_, err := file.Redo(ctx, shot.Name, count)
+				return err
+			}, nil)
+		}
+	}
+	swap := func(upper int) func() tea.Cmd {
+		return func() tea.Cmd {
+			name := s.shots[upper].Name
+			return m.changeShots(func() error { return file.Swap(ctx, name) }, nil)
+		}
+	}
+	ready := !slices.ContainsFunc(s.shots, func(shot shots.Shot) bool { return shot.State != shots.Ready })
+	return slices.Concat(listActions(func(by int) { s.list.Move(by, len(s.shots)) }), onlyIf(found, []action{
+		act("r", when(!ready, "run"), "Run the list: make the shots that are missing or stale", m.runShots).only(s.stop == nil),
+		act("r", "stop", "", func() tea.Cmd {
+			s.stop()
+			return m.say("No more shots will be queued. x cancels the take on show.")
+		}).only(s.stop != nil),
+		act("w", when(ready, "export"), "Export the chosen takes as one clip", do(m.offerFilm)),
+		act("left", "", "", look(-1)).only(len(shot.Takes) > 1),
+		act("right", "takes", "Look at the shot's other takes", look(1)).only(len(shot.Takes) > 1).shownAs("←→"),
+		act("enter", "choose", "Choose the take on show, or keep a stale one", change(func() error {
+			return file.Choose(ctx, shot.Name, shot.Takes[shown].ID)
+		})).only(shown >= 0 && (shot.Takes[shown].ID != shot.Chosen || shot.State == shots.Stale)),
+		act("t", "retake", "Make a new take of the shot; those that continue it become stale", redo(1)),
+		act("T", "", fmt.Sprintf("Make %d new takes of the shot", m.desk.huntSeeds()), redo(m.desk.huntSeeds())),
+		act("e", "edit", "Edit the shot's prompt", do(func() {
+			m.writeShot(shot.Name, shot.Prompt, func(text string) error { return file.SetPrompt(ctx, shot.Name, text) })
+		})),
+		act("c", "", "Start the shot from the end of the one before, or afresh", change(func() error { return file.SetContinues(ctx, shot.Name, !shot.Continues) })).only(at > 0),
+		act("K shift+up", "", "Move the shot earlier", swap(at-1)).only(at > 0),
+		act("J shift+down", "", "Move the shot later", swap(at)).only(at+1 < len(s.shots)),
+		act("delete", "", "Remove the shot, leaving it in the file as a comment", do(func() {
+			m.dialog = newMenu("Remove the shot "+shot.Name+"?", "Its lines stay in the file as comments, and its takes in the history.",
+				choice{"Keep it", "", do(func() {})}, choice{"Remove it", "", change(func() error { return file.Remove(ctx, shot.Name) })})
+		})),
+	}), m.shotFileActions(), onlyIf(shown >= 0, withKeys(m.takeActions(), "a", "o", "i", "p", "x")))
+}
+
+// withKeys picks the actions whose first key is one of these.
+func withKeys(actions []action, keys ...string) []action {
+	return slices.DeleteFunc(actions, func(a action) bool { return !slices.Contains(keys, a.Keys()[0]) })
+}
+
+// followShot points the list of takes at the one on show, which is what a take's keys act on.
+func (m *model) followShot() {
+	shot, _ := m.shots.shot()
+	if i := m.shots.shown(shot); i >= 0 && m.focus == inShots {
+		take := shot.Takes[i].Take
+		if _, listed := m.takes.find(take.ID); !listed {
+			m.takes.rearrange(func() { m.takes.takes = append(m.takes.takes, take) })
+		}
+		m.takes.choose(take.ID)
+	}
+}
+
+func (m *model) loadShots() tea.Cmd {
+	if m.shots.file == nil {
+		return nil
+	}
+	return m.chores.boarding.run(0, func(done sequel) tea.Cmd {
+		s, file := &m.shots, m.shots.file
+		return attempt(func() (read shotsPane, err error) {
+			if read.shots, err = file.Shots(m.ctx); err == nil && len(read.shots) > 0 {
+				read.plans, err = file.Plan(m.ctx)
+			}
+			return read, err
+		}, func(read shotsPane, err error) tea.Cmd {
+			if file == s.file {
+				was, _ := s.shot()
+				s.shots, s.plans, s.problem = read.shots, read.plans, err
+				if i := slices.IndexFunc(s.shots, func(shot shots.Shot) bool { return shot.Name == was.Name }); i >= 0 {
+					s.list.Index = i
+				}
+				if i := slices.IndexFunc(s.shots, func(shot shots.Shot) bool { return shot.Name == s.added }); i >= 0 {
+					s.list.Index, s.added = i, ""
+				}
+				s.list.Move(0, len(s.shots))
+				for _, take := range m.takes.takes { // events may have overtaken the reading
+					if _, heard := m.takes.heard[take.ID]; heard && s.put(take) {
+						m.chores.boarding.again = true
+					}
+				}
+			}
+			return done()
+		})
+	})
+}
+
+// changeShots changes the list in turn, and reads it again. If that fails, retry may offer another go.
+func (m *model) changeShots(work func() error, retry func()) tea.Cmd {
+	return m.chores.inTurn(attempt(func() (any, error) { return nil, work() }, func(_ any, err error) tea.Cmd {
+		if err != nil {
+			if retry != nil {
+				retry()
+			}
+			m.complain(err)
+		}
+		return m.loadShots()
+	}))
+}
+
+func (m *model) runShots() tea.Cmd {
+	ctx, stop := context.WithCancel(m.ctx)
+	file := m.shots.file
+	m.shots.stop = stop
+	clear(m.shots.looking)
+	return attempt(func() (any, error) { return nil, file.Run(ctx, func(string, session.Take) {}) }, func(_ any, err error) tea.Cmd {
+		if stop(); file == m.shots.file {
+			m.shots.stop = nil
+		}
+		switch {
+		case errors.Is(err, context.Canceled):
+			return m.loadShots()
+		case err != nil:
+			m.warn(err.Error())
+			return m.loadShots()
+		}
+		return tea.Batch(m.loadShots(), m.say("Every shot is ready. In the shots (f8), w exports them as one clip."))
+	})
+}
