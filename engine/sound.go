@@ -4,15 +4,19 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/h3studio/h3studio/engine/internal/latent"
 	"github.com/h3studio/h3studio/engine/internal/nn"
 	"github.com/h3studio/h3studio/engine/media"
 )
 
-// seamSamples is the length of the fade between two windows. Both have sound for the boundary frame,
-// 1333 samples, of which the earlier may lack the last 267, since it is made of whole latents.
-const seamSamples = 1000
+const (
+	// shortfall is the most samples that a window's sound lacks at its end, since it is made of whole latents.
+	shortfall = 267
+	// seamSamples is the length of the fade between two windows. Both have that much of the boundary frame's 1333.
+	seamSamples = 1000
+)
 
 // sampleAt is the sample at which a frame begins. Every cut is made at one of these, so no error adds up.
 func sampleAt(frame int) int { return int(math.Round(float64(frame) * latent.SampleRate / FPS)) }
@@ -44,7 +48,7 @@ func (r *Run) sounds(ctx context.Context, first int, each func(*media.Sound) err
 	return r.decoding(ctx, DecodingSound, func(runner nn.Runner) (float64, error) {
 		want := stretch{first, r.samples(), each}
 		if r.recipe.Soundtrack != "" {
-			return 0, want.fillFrom(ctx, r.recipe.Soundtrack, 0)
+			return 0, want.fillFrom(ctx, r.recipe.Soundtrack, 0, 0)
 		}
 		return r.hear(runner, r.window+1, want)
 	})
@@ -67,9 +71,13 @@ func (s stretch) offer(at int, block *media.Sound) error {
 
 var errHeardEnough = errors.New("the rest of the sound is not needed")
 
-// fillFrom offers a file that begins at that sample, and silence after its end or if there is no file.
-func (s stretch) fillFrom(ctx context.Context, path string, at int) (err error) {
+// fillFrom offers a file that begins at that sample, if there is one, then so many samples of its end
+// mirrored, and then silence.
+func (s stretch) fillFrom(ctx context.Context, path string, at, mirror int) (err error) {
+	var left, right []float32 // the latest samples
 	next := func(block *media.Sound) error {
+		stale := max(len(left)-mirror-1, 0)
+		left, right = slices.Concat(left[stale:], block.Left), slices.Concat(right[stale:], block.Right)
 		err := s.offer(at, block)
 		if at += len(block.Left); err == nil && at >= s.end {
 			return errHeardEnough
@@ -78,6 +86,9 @@ func (s stretch) fillFrom(ctx context.Context, path string, at int) (err error) 
 	}
 	if path != "" {
 		_, err = media.StreamSound(ctx, path, latent.SampleRate, next)
+	}
+	if have := len(left); err == nil && have > mirror {
+		err = next(&media.Sound{Left: lengthen(left, have+mirror)[have:], Right: lengthen(right, have+mirror)[have:], Rate: latent.SampleRate})
 	}
 	for err == nil {
 		err = next(silence(latent.SampleRate))
@@ -120,7 +131,7 @@ func (r *Run) hear(runner nn.Runner, windows int, want stretch) (operations floa
 		}
 		operations += r.engine.model.audioConfig.DecodeOperations(len(sound.Left) / latent.Hop)
 		own := handover(index+1) - handover(index)
-		sound.Left, sound.Right = fadeIn(sound.Left, fading.Left, own), fadeIn(sound.Right, fading.Right, own)
+		sound.Left, sound.Right = lengthen(fadeIn(sound.Left, fading.Left), own), lengthen(fadeIn(sound.Right, fading.Right), own)
 		fading = sound.Cut(own, seamSamples)
 		if err := want.offer(handover(index), sound.Cut(0, own)); err != nil {
 			return 0, err
@@ -139,7 +150,7 @@ func (r *Run) hearSource(ctx context.Context, want stretch, handover int) (*medi
 		err := errors.Join(want.offer(at, block), overhang.offer(at, block))
 		at += len(block.Left)
 		return err
-	}}.fillFrom(ctx, r.request.source.soundPath, start)
+	}}.fillFrom(ctx, r.request.source.soundPath, start, shortfall)
 }
 
 func (r *Run) windowSound(runner nn.Runner, index int) (*media.Sound, error) {
@@ -155,13 +166,17 @@ func (r *Run) windowSound(runner nn.Runner, index int) (*media.Sound, error) {
 	return decoder.Decode(runner, rows)
 }
 
-// fadeIn fades samples in as fading fades out, and gives them at least that length. What they lack is
-// their own end in reverse, since a drop to silence would click.
-func fadeIn(samples, fading []float32, length int) []float32 {
+// fadeIn fades samples in as fading fades out.
+func fadeIn(samples, fading []float32) []float32 {
 	for i, old := range fading {
 		share := float32(0.5 - 0.5*math.Cos(math.Pi*(float64(i)+0.5)/seamSamples))
 		samples[i] = float32(share*samples[i]) + float32((1-share)*old)
 	}
+	return samples
+}
+
+// lengthen makes up what samples lack of that length with their own end in reverse, since a drop to silence would click.
+func lengthen(samples []float32, length int) []float32 {
 	for mirrored := len(samples) - 2; len(samples) < length; mirrored-- {
 		samples = append(samples, samples[mirrored])
 	}

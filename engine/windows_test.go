@@ -58,10 +58,17 @@ func TestWindowsTileAnyLength(t *testing.T) {
 func TestALongClipHasThePlannedFramesAndSamples(t *testing.T) {
 	t.Parallel()
 	e, random := tinyEngine(t), rand.New(rand.NewPCG(3, 4))
-	for range 10 {
+	variations := []func(*Recipe){
+		func(*Recipe) {},
+		func(r *Recipe) { r.References = []Reference{{Path: writePicture(t, 32, 32)}, {Path: writeSound(t, 1)}} },
+		func(r *Recipe) { r.Width, r.Height, r.RenderWidth, r.RenderHeight = 64, 64, 32, 32 },
+		func(r *Recipe) { r.Width, r.TokenReduction, r.LastFrame = 64, true, writePicture(t, 64, 32) },
+	}
+	for i := range 8 {
 		chunks := 1 + random.IntN(3)
 		window := 17*chunks + 5
 		recipe := longRecipe(window+1+random.IntN(50), window, 17*random.IntN(chunks)+1)
+		variations[i%len(variations)](&recipe)
 		run := finish(t, start(t, e, recipe))
 		want := run.request.Recipe.Frames
 		if frames, samples := len(decodeFrames(t, run)), len(clipSound(t, run).Left); frames != want || samples != exactSamples(want) {
@@ -229,7 +236,7 @@ func TestTonesOutOfPhaseJoinWithoutAClick(t *testing.T) {
 		return samples
 	}
 	before := tone(0, 3000)
-	joined := slices.Concat(before[:2000], fadeIn(tone(1+2*math.Pi*220*2000/32000, 2000), before[2000:], 2267))
+	joined := slices.Concat(before[:2000], lengthen(fadeIn(tone(1+2*math.Pi*220*2000/32000, 2000), before[2000:]), 2267))
 	const steepest = 2 * math.Pi * 220 / 32000
 	for i := 1; i < len(joined); i++ {
 		if jump := math.Abs(float64(joined[i] - joined[i-1])); jump > 1.01*steepest || len(joined) != 4267 {

@@ -36,31 +36,33 @@ func rawClip(t *testing.T, l *Local, id string) (frames []*Picture, sound *media
 func TestExtendingATakeTwiceGivesTheLongTake(t *testing.T) {
 	t.Parallel()
 	l := open(t, tinyOptions(t.TempDir()))
-	whole, take := finish(t, l, longRecipe(73)), finish(t, l, longRecipe(39))
-	for i, frames := range []int{21, 13} {
-		recipe := Recipe{Prompt: take.Recipe.Prompt, Frames: frames, Seed: 8 + uint64(i), Speed: take.Recipe.Speed, Extend: Extension{Take: take.ID}}
-		id := submit(t, l, Order{Recipe: recipe, PauseAfter: 1})
+	recipe := longRecipe(124)
+	recipe.Window = 56 // whose sound falls 267 samples short of its frames
+	whole := finish(t, l, recipe)
+	recipe.Frames = 56
+	take := finish(t, l, recipe)
+	next := Recipe{Prompt: recipe.Prompt, Frames: 38, Seed: 8, Speed: recipe.Speed, Extend: Extension{Take: take.ID, NewOnly: true}}
+	frames, sound := rawClip(t, l, finish(t, l, next).ID)
+	wantFrames, wantSound := rawClip(t, l, whole.ID)
+	if !reflect.DeepEqual(frames, wantFrames[56:94]) || len(sound.Left) != 50667 || !slices.Equal(sound.Left[:49000], wantSound.Left[74667:][:49000]) {
+		t.Errorf("the new part alone, of %d frames and %d samples, is not the long take's second window", len(frames), len(sound.Left))
+	}
+	next.Extend = Extension{Take: whole.ID, Frames: 50}
+	if frames, _ = rawClip(t, l, finish(t, l, next).ID); len(frames) != 88 || !reflect.DeepEqual(frames[:50], wantFrames[:50]) {
+		t.Errorf("continued from its middle, the long take gives %d frames, want its first 50 and 38", len(frames))
+	}
+
+	for _, next.Frames = range []int{38, 30} {
+		next.Extend = Extension{Take: take.ID}
+		id := submit(t, l, Order{Recipe: next, PauseAfter: 1})
 		await(t, l, id, Paused)
 		ok(t, l.Delete(t.Context(), take.ID)) // a take stands alone
 		ok(t, l.Resume(t.Context(), id, 0))
 		take = await(t, l, id, Done)
+		next.Seed++
 	}
-	if take.Recipe.Length() != 73 || take.Receipt.SHA256 != whole.Receipt.SHA256 {
-		t.Errorf("the extensions come to %d frames and %.12s, want 73 and %.12s", take.Recipe.Length(), take.Receipt.SHA256, whole.Receipt.SHA256)
-	}
-
-	// The second window is made again alone, from the middle of the long take.
-	shot := finish(t, l, Recipe{Prompt: take.Recipe.Prompt, Frames: 21, Seed: 8, Speed: take.Recipe.Speed, Extend: Extension{Take: whole.ID, Frames: 39, NewOnly: true}})
-	frames, sound := rawClip(t, l, shot.ID)
-	if len(frames) != 21 || len(sound.Left) != 28000 {
-		t.Errorf("the new part alone has %d frames and %d samples, want 21 and 28000", len(frames), len(sound.Left))
-	}
-	first := finish(t, l, longRecipe(39))
-	shot.Recipe.Extend = Extension{Take: first.ID, NewOnly: true}
-	frames, sound = rawClip(t, l, finish(t, l, shot.Recipe).ID)
-	wantFrames, wantSound := rawClip(t, l, whole.ID)
-	if !reflect.DeepEqual(frames, wantFrames[39:60]) || !slices.Equal(sound.Left[:26000], wantSound.Left[52000:78000]) {
-		t.Error("the new part alone is not the long take's second window")
+	if take.Recipe.Length() != 124 || take.Receipt.SHA256 != whole.Receipt.SHA256 {
+		t.Errorf("the extensions come to %d frames and %.12s, want 124 and %.12s", take.Recipe.Length(), take.Receipt.SHA256, whole.Receipt.SHA256)
 	}
 }
 
