@@ -44,7 +44,8 @@ func TestExtendingATakeTwiceGivesTheLongTake(t *testing.T) {
 	next := Recipe{Prompt: recipe.Prompt, Frames: 38, Seed: 8, Speed: recipe.Speed, Extend: Extension{Take: take.ID, NewOnly: true}}
 	frames, sound := rawClip(t, l, finish(t, l, next).ID)
 	wantFrames, wantSound := rawClip(t, l, whole.ID)
-	if !reflect.DeepEqual(frames, wantFrames[56:94]) || len(sound.Left) != 50667 || !slices.Equal(sound.Left[:49000], wantSound.Left[74667:][:49000]) {
+	// The window begins at frame 55, which is sample 73333, and alone it drops a frame of 1333.
+	if !reflect.DeepEqual(frames, wantFrames[56:94]) || len(sound.Left) != 50667 || !slices.Equal(sound.Left[:49000], wantSound.Left[73333+1333:][:49000]) {
 		t.Errorf("the new part alone, of %d frames and %d samples, is not the long take's second window", len(frames), len(sound.Left))
 	}
 	next.Extend = Extension{Take: whole.ID, Frames: 50}
