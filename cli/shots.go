@@ -79,7 +79,10 @@ func (n *shotsNewCommand) Run(c *console) error {
 		if err := at.list.Create(order); err != nil {
 			return err
 		}
-		prompts := append(model.Prompts, "A fox trots through fresh snow.", "The fox stops and looks at the camera.")
+		prompts := []string{"A fox trots through fresh snow.", "The fox stops and looks at the camera."}
+		if len(model.Prompts) > 0 {
+			prompts = []string{model.Prompts[0], model.Prompts[0]}
+		}
 		for i, name := range []string{"opening", "next"} {
 			if err := at.list.Append(c.ctx, name, prompts[i]); err != nil {
 				return err
@@ -144,7 +147,7 @@ func (r *shotsRedoCommand) Run(c *console) error {
 		return usageError{errors.New("--takes must be at least 1")}
 	}
 	return r.List.work(c, func(at *sitting) error {
-		takes, err := at.list.Redo(c.ctx, r.Shot, int(r.Takes))
+		takes, err := at.list.Redo(c.ctx, r.Shot, int(r.Takes), 0)
 		if err != nil {
 			return err
 		}

@@ -37,7 +37,7 @@ func TestAShotListFromNewToExport(t *testing.T) {
 		frames++
 		return nil
 	})
-	if u.ok(err); frames != 44 || string(u.read("film.toml")) != written {
+	if u.ok(err); frames != 22+21 || string(u.read("film.toml")) != written {
 		t.Errorf("the film has %d frames, and the list is:\n%s", frames, u.read("film.toml"))
 	}
 

@@ -122,6 +122,8 @@ func (m *model) status(t theme) canvas.Span {
 	case m.focus == inComparison && !m.comparison.settingUp() && m.comparison.blind == nil && m.size.X < 110:
 		entry, name := m.comparison.entry(m.comparison.list.Index) // the table has little room for these
 		return t.soft.of(name + ": " + m.comparison.differing(entry))
+	case m.focus == inTimeline:
+		return t.soft.of("r starts the take. ↑↓ go by window, [ ] by half a second, g to a time.")
 	case m.focus == inInputs:
 		return t.soft.of(inputHelp(&m.desk, m.inputs.chosen(&m.desk)))
 	case m.focus == inSettings:

@@ -125,7 +125,7 @@ func lengthControl() control {
 			return d.setFrames(session.FramesFor(max(0, min(seconds, 1e6))))
 		},
 		step: func(d *desk, by int) error {
-			return d.setFrames(max(shortest, d.frames()+by*stride))
+			return d.setFrames(max(min(shortest, d.frames()), d.frames()+by*stride))
 		},
 		aside: func(d *desk) string { return when(d.extends(), "+") + count(d.frames(), "frame") },
 	}

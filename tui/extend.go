@@ -37,9 +37,11 @@ func (m *model) offerExtension(take session.Take) tea.Cmd {
 
 func (m *model) extend(source session.Extension) tea.Cmd {
 	m.removeInput(firstFrame)
+	if frames := m.desk.frames(); frames == session.RoundFrames(frames) {
+		m.desk.Recipe.Frames = frames - 1 // the model repeats the source's last frame, and one more would cost a whole chunk
+	}
 	m.desk.Recipe.Extend = source
 	m.goTo(inPrompt)
-	_ = m.desk.setFrames(m.desk.frames()) // a length that it had is valid, but may now need windows
 	return m.say("Write what happens next. Enter adds %.2f s to %s.", clipSeconds(m.desk.frames()), sourceName(source))
 }
 

@@ -90,7 +90,7 @@ func TestExtendingATakeAndAFile(t *testing.T) {
 	u.press("enter")
 	u.see("✓ done")
 	u.press("ctrl+v E")
-	u.see("adds 0.92 s to take 0001")
+	u.see("adds 0.88 s to take 0001")
 	u.command("!frames 10")
 	u.press("enter")
 	if r := u.take("2", session.Done).Recipe; r.Extend.Take != "0001" || r.Length() != 32 {
@@ -153,13 +153,15 @@ func TestOneCharacterOverSeveralShotsAt80x24(t *testing.T) {
 	u.seePictures(4)
 	u.checkPicturesAtEverySize("shots")
 
-	u.press("up t")
+	u.press("up ctrl+d")
+	u.see("✓0001 0003", "Take 0003 ‖ paused")
+	u.press("enter")
 	u.see("0001 ✓0003", "⚠ stale", "Take 0003 ✓ done")
 	u.press("left enter")
 	u.see("✓0001 0003")
 	u.miss("stale")
 	u.press("w enter enter")
-	u.see("Saved 1.83 s")
+	u.see("Saved 1.79 s")
 	if file, err := session.Probe(t.Context(), filepath.Join(dir, "film.mp4")); err != nil || !file.HasSound || file.Width != 64 {
 		t.Errorf("the film is %+v, %v", file, err)
 	}

@@ -21,15 +21,19 @@ func (m *model) shotActions() []action {
 		return do(func() { s.looking[shot.Name] = shot.Takes[max(0, min(shown+by, len(shot.Takes)-1))].ID })
 	}
 	change := func(work func() error) func() tea.Cmd { return func() tea.Cmd { return m.changeShots(work, nil) } }
-	redo := func(count int) func() tea.Cmd {
+	redo := func(count, pauseAfter int) func() tea.Cmd {
 		return func() tea.Cmd {
-			delete(s.looking, shot.Name)
-			return m.changeShots(func() error {
-				_, err := file.Redo(ctx, shot.Name, count)
-				return err
-			}, nil)
+			return m.chores.inTurn(later(func() ([]session.Take, error) { return file.Redo(ctx, shot.Name, count, pauseAfter) }, func(takes []session.Take) tea.Cmd {
+				s.looking[shot.Name] = takes[0].ID
+				return m.loadShots()
+			}))
 		}
 	}
+	var take shots.Take
+	if shown >= 0 {
+		take = shot.Takes[shown]
+	}
+	draftSteps := (&desk{Order: shot.Order, about: m.desk.about}).draftSteps()
 	swap := func(upper int) func() tea.Cmd {
 		return func() tea.Cmd {
 			name := s.shots[upper].Name
@@ -44,13 +48,20 @@ func (m *model) shotActions() []action {
 			return m.say("No more shots will be queued. x cancels the take on show.")
 		}).only(s.stop != nil),
 		act("w", when(ready, "export"), "Export the chosen takes as one clip", do(m.offerFilm)),
-		act("left", "", "", look(-1)).only(len(shot.Takes) > 1),
-		act("right", "takes", "Look at the shot's other takes", look(1)).only(len(shot.Takes) > 1).shownAs("←→"),
-		act("enter", "choose", "Choose the take on show, or keep a stale one", change(func() error {
-			return file.Choose(ctx, shot.Name, shot.Takes[shown].ID)
-		})).only(shown >= 0 && (shot.Takes[shown].ID != shot.Chosen || shot.State == shots.Stale)),
-		act("t", "retake", "Make a new take of the shot; those that continue it become stale", redo(1)),
-		act("T", "", fmt.Sprintf("Make %d new takes of the shot", m.desk.huntSeeds()), redo(m.desk.huntSeeds())),
+		act("left", "", "", look(-1)).only(shown >= 0),
+		act("right", when(len(shot.Takes) > 1, "takes"), "Look at the shot's other takes", look(1)).only(shown >= 0).shownAs("←→"),
+		act("enter", "choose", "Choose the take on show: a draft is finished, and a stale one kept", change(func() error {
+			if err := file.Choose(ctx, shot.Name, take.ID); err != nil || take.Status != session.Paused {
+				return err
+			}
+			return m.session.Resume(ctx, take.ID, 0)
+		})).only(take.ID != shot.Chosen || take.Stale || take.Status == session.Paused),
+		act("t", "retake", "Make a new take of the shot; those that continue it become stale", redo(1, 0)),
+		act("ctrl+d", "draft", "Draft a new take of the shot, to look and listen before choosing it", redo(1, draftSteps)),
+		act("ctrl+n", "", fmt.Sprintf("Draft %d new takes of the shot", m.desk.huntSeeds()), redo(m.desk.huntSeeds(), draftSteps)),
+		act("f", "", "", func() tea.Cmd {
+			return m.say(`For the finals, set preset = "default" in the list (ctrl+g), and run it again.`)
+		}),
 		act("e", "edit", "Edit the shot's prompt", do(func() {
 			m.writeShot(shot.Name, shot.Prompt, func(text string) error { return file.SetPrompt(ctx, shot.Name, text) })
 		})),

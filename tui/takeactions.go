@@ -31,7 +31,7 @@ func (m *model) takeActions() []action {
 		act("x", when(!paused, "cancel"), "Cancel the take", tell(func() error { return s.Cancel(ctx, id) })).only(take.Status.Active() || paused),
 		act("t", when(!paused, "tweak"), "Tweak the take from its next step", do(func() { m.tweakLive(take) })).only(take.Status.Active() || paused),
 		act("f", "final", "Make the final of a quick take, with exact settings", func() tea.Cmd { return m.offerFinal(take) }).only(done && take.Likeness != session.SameTake),
-		act("a", when(m.focus == inViewer, "listen"), "Listen to the take", func() tea.Cmd { return m.playSound(take) }).only(begun),
+		act("a", when(m.focus != inTakes, "listen"), "Listen to the take", func() tea.Cmd { return m.playSound(take) }).only(begun),
 		act("z", when(m.focus == inViewer, "1:1"), "Enlarge a frame 1:1 through the real decoder", do(func() {
 			m.goTo(inViewer)
 			m.takes.follow = false

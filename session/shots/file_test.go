@@ -1,10 +1,12 @@
 package shots
 
 import (
+	"context"
 	"os"
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/h3studio/h3studio/presets"
 	"github.com/h3studio/h3studio/session"
@@ -43,6 +45,22 @@ func TestVersion1StaysReadable(t *testing.T) {
 	if f.Soundtrack != "sound/score.wav" || !f.Shots[1].Continues || f.Shots[2].Name != "the tram leaves" {
 		t.Errorf("the list is %+v", f)
 	}
+}
+
+// The record's fingerprints were made with sha256sum, from each recipe's JSON form.
+func TestARecordOfVersion1StillFitsItsList(t *testing.T) {
+	d := direct(t, "width = 64\nheight = 32\nsteps = 2\n[[shot]]\nname = 'a'\nprompt = 'A boat'\nreferences = [{ path = 'boat.png' }]\n")
+	d.write("boat.png", "boat")
+	d.write("film.takes.json", d.contents("testdata/version-1.takes.json"))
+	d.session = remembered{d.session}
+	d.expect("ready 7")
+}
+
+// remembered has every take, as it was made in 2026.
+type remembered struct{ session.Session }
+
+func (remembered) Take(_ context.Context, id string) (session.Take, error) {
+	return session.Take{ID: id, Status: session.Done, Created: time.Unix(1798219442, 0), Recipe: session.Recipe{Seed: 42}}, nil
 }
 
 func TestFaultsAreExplained(t *testing.T) {

@@ -112,7 +112,7 @@ func (d director) run() {
 
 func (d director) redo(name string, count int) {
 	d.Helper()
-	takes, err := d.Redo(d.Context(), name, count)
+	takes, err := d.Redo(d.Context(), name, count, 0)
 	ok(d.T, err)
 	ok(d.T, d.Await(d.Context(), takes, ignore))
 }

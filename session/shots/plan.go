@@ -33,7 +33,7 @@ func (l *List) Plan(ctx context.Context) (plans []Plan, err error) {
 			faults = append(faults, b.obstacle(i))
 			continue
 		case b.obstacle(i) != nil:
-			s.Recipe = standIn(s.Recipe, l.session.Info().Model)
+			s.Recipe = standIn(s.Recipe)
 		}
 		if plan, err := l.session.Plan(ctx, s.Recipe); err != nil {
 			faults = append(faults, fmt.Errorf("shot %q: %w", s.Name, err))
@@ -52,10 +52,7 @@ func (l *List) checkNotEmpty(b board) error {
 }
 
 // standIn is a recipe that starts afresh, and can be made if the one that continues a take can.
-func standIn(r session.Recipe, model session.About) session.Recipe {
-	if r.Frames == 0 {
-		r.Frames = model.Frames
-	}
+func standIn(r session.Recipe) session.Recipe {
 	if r.Extend, r.WindowPrompts = (session.Extension{}), nil; r.Window == 0 {
 		r.Overlap = 0
 	}

@@ -142,6 +142,9 @@ func (l *List) shotOf(f file, name string, order session.Order, library presets.
 	}
 	r := order.Recipe.WithPaths(l.dir().shorten)
 	s := shot{Name: name, settings: settingsOf(order, base.Recipe, l.dir()), FirstFrame: r.FirstFrame, LastFrame: r.LastFrame}
+	if r.Extend != (session.Extension{}) {
+		s.Frames = r.Frames
+	}
 	if r.Seed != 0 {
 		s.Seed = &r.Seed
 	}

@@ -69,11 +69,11 @@ func (l *List) Await(ctx context.Context, takes []session.Take, watch func(shot 
 	return nil
 }
 
-// resume queues the current takes that were paused, and the chosen ones that failed or were cancelled.
+// resume queues the current takes that were interrupted, and the chosen ones that stopped in any way.
 func (l *List) resume(ctx context.Context, b *board) error {
 	for _, s := range b.shots {
 		for _, take := range s.Takes {
-			stopped := take.Status == session.Paused || take.ID == s.Chosen && !take.Status.Active() && take.Status != session.Done
+			stopped := take.Status == session.Paused && take.PauseAfter == 0 || take.ID == s.Chosen && !take.Status.Active() && take.Status != session.Done
 			if stopped && !take.Stale {
 				if err := l.session.Resume(ctx, take.ID, 0); err != nil {
 					return fmt.Errorf("shot %q: %w", s.Name, err)

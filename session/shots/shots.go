@@ -116,10 +116,15 @@ func (l *List) read(ctx context.Context) (b board, err error) {
 	if err != nil {
 		return b, err
 	}
+	model := l.session.Info().Model
 	for i, written := range b.file.Shots {
-		s := Shot{Name: written.Name, Prompt: written.Prompt, Continues: written.Continues, Takes: []Take{}, need: need{Model: l.session.Info().Model.Name}}
+		s := Shot{Name: written.Name, Prompt: written.Prompt, Continues: written.Continues, Takes: []Take{}, need: need{Model: model.Name}}
 		var fault error
-		if s.Order, fault = b.file.order(written, l.dir(), library); fault == nil {
+		s.Order, fault = b.file.order(written, l.dir(), library)
+		if s.Continues && written.frames() == 0 { // its first frame is the last of the shot before
+			s.Recipe.Frames = session.RoundFrames(cmp.Or(s.Recipe.Frames, model.Frames)) - 1
+		}
+		if fault == nil {
 			s.need.Recipe, fault = l.fingerprint(s.Recipe)
 		}
 		if written.Seed == nil {

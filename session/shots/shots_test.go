@@ -32,7 +32,7 @@ func TestRedoingAShotMakesOnlyItsDependantsStale(t *testing.T) {
 
 	d.redo("a", 1)
 	d.expect("ready 8, stale 3, stale 7, ready 2")
-	_, err := d.Redo(t.Context(), "c", 1)
+	_, err := d.Redo(t.Context(), "c", 1, 0)
 	refused(t, err, `continues "b", which is stale`)
 	refused(t, d.Choose(t.Context(), "d", "1"), "not made for")
 	refused(t, d.Choose(t.Context(), "dd", "2"), `did you mean "d"`)
@@ -117,12 +117,26 @@ prompt = "<Picture 1> nods"
 	}
 }
 
+func TestOnlyTheChosenDraftIsFinished(t *testing.T) {
+	d := direct(t, heading+"[[shot]]\nname = 'a'\nprompt = 'A boat'\n")
+	d.run()
+	drafts, err := d.Redo(t.Context(), "a", 2, 1)
+	ok(t, err)
+	refused(t, d.Await(t.Context(), drafts[1:], ignore), "paused")
+	d.expect("ready 1")
+	ok(t, d.Choose(t.Context(), "a", "3"))
+	d.run()
+	if other := d.expect("ready 3")[0].Takes[1]; other.Status != session.Paused {
+		t.Errorf("the other draft is %s", other.Status)
+	}
+}
+
 func TestGivingUpOnARetakeBringsBackTheOldOne(t *testing.T) {
 	d := direct(t, heading+"[[shot]]\nname = 'a'\nprompt = 'A boat'\n")
 	d.run()
 	slow, err := d.session.Submit(t.Context(), session.Order{Recipe: session.Recipe{Prompt: "In the way", Width: 256, Height: 256, Frames: 362}})
 	ok(t, err)
-	takes, err := d.Redo(t.Context(), "a", 1)
+	takes, err := d.Redo(t.Context(), "a", 1, 0)
 	ok(t, err)
 	d.expect("unfinished 3")
 	ok(t, errors.Join(d.session.Cancel(t.Context(), "3"), d.session.Cancel(t.Context(), slow[0].ID)))

@@ -11,8 +11,9 @@ import (
 	"github.com/h3studio/h3studio/session/internal/shelf"
 )
 
-// Redo queues more takes of a shot, with new seeds. The first of them becomes the chosen one.
-func (l *List) Redo(ctx context.Context, name string, count int) (takes []session.Take, err error) {
+// Redo queues more takes of a shot, with new seeds. The first of them becomes the chosen one,
+// unless they are drafts, which pause after so many steps and replace no current take until chosen.
+func (l *List) Redo(ctx context.Context, name string, count, pauseAfter int) (takes []session.Take, err error) {
 	err = l.update(ctx, func(b *board) error {
 		i, err := b.find(name)
 		if err != nil {
@@ -21,6 +22,7 @@ func (l *List) Redo(ctx context.Context, name string, count int) (takes []sessio
 		if err := b.obstacle(i); err != nil {
 			return err
 		}
+		b.shots[i].PauseAfter = pauseAfter
 		takes, err = l.submit(ctx, b, b.shots[i], count)
 		return err
 	})
@@ -44,9 +46,12 @@ func (l *List) submit(ctx context.Context, b *board, s Shot, count int) ([]sessi
 	return takes, l.enter(ctx, b, s, takes)
 }
 
-// enter records takes as a shot's, with the first as its chosen one.
+// enter records takes as a shot's, ranked from the first.
 func (l *List) enter(ctx context.Context, b *board, s Shot, takes []session.Take) error {
 	rank := b.record.nextRank() + len(takes)
+	if s.PauseAfter > 0 {
+		rank = 0
+	}
 	for i, take := range takes {
 		b.record.Takes = append(b.record.Takes, entry{Shot: s.Name, takeName: nameOf(take), Made: s.need, Rank: rank - 1 - i})
 	}
