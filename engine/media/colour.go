@@ -49,13 +49,13 @@ func codedSpace(primariesCode, transfer int) (s colourSpace) {
 // gammaSpace takes values near sRGB's for sRGB, as their writers mean them. So it does the 1.96 that
 // ffmpeg writes into a frame of ordinary video.
 func gammaSpace(corners primaries, gamma float64) (s colourSpace) {
-	if usual := gamma > 1.9 && gamma < 2.3; !usual && gamma > 0.1 && gamma < 10 {
-		s.gamma = gamma
-	}
 	for i, value := range corners {
-		if math.Abs(value-srgbPrimaries[i]) > 0.03 {
+		if corners != (primaries{}) && math.Abs(value-srgbPrimaries[i]) > 0.03 {
 			s.primaries = corners
 		}
+	}
+	if usual := gamma > 1.9 && gamma < 2.3 && s == (colourSpace{}); !usual && gamma > 0.1 && gamma < 10 {
+		s.gamma = gamma
 	}
 	return s
 }

@@ -1,11 +1,15 @@
 package media
 
 import (
+	"bytes"
 	"cmp"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 )
 
 // fakeFFmpeg installs a script that reports a configuration, and otherwise runs body.
@@ -53,5 +57,129 @@ func TestFailingFFmpegIsQuoted(t *testing.T) {
 		if left, _ := os.ReadDir(folder); len(left) > 0 || strings.Contains(w.Note(), "JPEG") {
 			t.Errorf("left %v, with the note %q", left, w.Note())
 		}
+	}
+}
+
+// impatient shortens the wait for a stalled child, from now on.
+func impatient(t *testing.T) {
+	usual := tick
+	tick = 5 * time.Millisecond
+	t.Cleanup(func() { tick = usual })
+}
+
+// compressedSound opens a file that needs ffmpeg, with an ffprobe that need not look at it.
+func compressedSound(t *testing.T) source {
+	t.Helper()
+	t.Setenv("H3_FFPROBE", saved(t, "ffprobe", []byte(`#!/bin/sh
+echo '{"streams": [{"codec_type": "audio", "duration": "1"}]}'`)))
+	opened, _, err := openSource(t.Context(), saved(t, "song.mp3", []byte("ID3\x04\x00")))
+	check(t, err)
+	t.Cleanup(opened.close)
+	return opened
+}
+
+// A wrapper's own child holds the pipes, and talk is no sign of work.
+const hang = "while :; do echo still here >&2; sleep 0.01; done & wait"
+
+func TestHangingFFmpegIsStopped(t *testing.T) {
+	t.Run("reading", func(t *testing.T) {
+		fakeFFmpeg(t, "", hang)
+		song := compressedSound(t)
+		impatient(t)
+		_, err := song.sound(t.Context(), func(*Sound) bool { return true })
+		wantError(t, err, "did nothing for 30 s", "H3_FFMPEG")
+	})
+	t.Run("probing and version", func(t *testing.T) {
+		program := saved(t, "stuck", []byte("#!/bin/sh\n"+hang))
+		t.Setenv("H3_FFMPEG", program)
+		t.Setenv("H3_FFPROBE", program)
+		impatient(t)
+		_, err := Probe(t.Context(), saved(t, "song.mp3", []byte("ID3\x04\x00")))
+		wantError(t, err, "song.mp3", "did nothing", "H3_FFPROBE")
+		wantNote(t, []string{createSmallClip(t, t.TempDir()).Note()}, "did nothing")
+	})
+	for stage, body := range map[string]string{"taking frames": hang, "finishing": "cat >/dev/null; " + hang} {
+		t.Run(stage, func(t *testing.T) {
+			fakeFFmpeg(t, "--enable-libx264", body)
+			folder := t.TempDir()
+			w := createSmallClip(t, folder)
+			impatient(t)
+			var err error
+			for i := 0; i < 100 && err == nil; i++ { // more than a pipe and the queue hold
+				err = w.Write(clipFrame(0))
+			}
+			wantError(t, cmp.Or(err, w.Close()), "clip.mp4", "did nothing", "H3_FFMPEG")
+			if left, _ := os.ReadDir(folder); len(left) > 0 {
+				t.Errorf("left %v", left)
+			}
+		})
+	}
+}
+
+func TestFFmpegThatFailsToReadIsQuoted(t *testing.T) {
+	for body, want := range map[string]string{
+		"echo hello >&2; echo '[mp3 @ 0x1] [error] Header \x1b[2Jmissing' >&2; exit 1": "(Header ␛[2Jmissing)",
+		"echo 'libavcodec.so: cannot open' >&2; exit 127":                              "(libavcodec.so: cannot open)",
+		"kill -SEGV $$": "segmentation fault",
+		"exit 0":        "made nothing of it",
+	} {
+		fakeFFmpeg(t, "", body)
+		_, err := compressedSound(t).sound(t.Context(), func(*Sound) bool { return true })
+		wantError(t, err, want, "H3_FFMPEG")
+	}
+	t.Setenv("H3_FFPROBE", saved(t, "ffprobe", []byte("#!/bin/sh\necho hello")))
+	_, err := Probe(t.Context(), saved(t, "song.mp3", []byte("ID3\x04\x00")))
+	wantError(t, err, "song.mp3", "gave no report", "H3_FFPROBE")
+}
+
+func TestChattyFFmpegChangesNothing(t *testing.T) {
+	needFFmpeg(t)
+	o := ClipOptions{Sound: tones(32000, 16000)}
+	quiet := contents(t, writeClip(t, 12, o))
+	ffmpeg, _ := ffmpegPath()
+	ffprobe, _ := ffprobePath()
+	for variable, program := range map[string]string{"H3_FFMPEG": ffmpeg, "H3_FFPROBE": ffprobe} {
+		const chatter = "#!/bin/sh\nyes 'libtinfo: no symbols' | head -n 20000 | tee /dev/stderr\n" // far more than a pipe holds
+		t.Setenv(variable, saved(t, "wrapper", []byte(chatter+"exec "+program+` "$@"`)))
+	}
+	path := writeClip(t, 12, o)
+	frames, notes := readFrames(t, path, 100)
+	wantNote(t, notes, "")
+	if !bytes.Equal(contents(t, path), quiet) || len(frames) != 12 || largestGap(frames[11].RGB, clipFrame(11).RGB) > 4 {
+		t.Errorf("the clip differs, or reads back wrongly in %d frames", len(frames))
+	}
+}
+
+func TestPlaylistsOpenNoFileAndNoAddress(t *testing.T) {
+	other := made(t, "other.ts", "-f lavfi -i sine=d=1")
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("ffmpeg went to the network") }))
+	defer server.Close()
+	for _, target := range []string{other, server.URL + "/other.ts"} {
+		for _, list := range []string{ // the control character gets them past the test for text
+			"#EXTM3U\n#\x01\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n" + target + "\n#EXT-X-ENDLIST\n",
+			"ffconcat version 1.0\n#\x01\nfile '" + target + "'\n",
+		} {
+			_, _, err := ReadSound(t.Context(), saved(t, "list.mp3", []byte(list)))
+			wantError(t, err, "list.mp3: ", "export")
+		}
+	}
+}
+
+func TestNamesAndCommentsNeverReachTheArguments(t *testing.T) {
+	record := filepath.Join(t.TempDir(), "arguments")
+	fakeFFmpeg(t, "--enable-libx264", `echo "$@" >>`+record)
+	t.Chdir(t.TempDir())
+	const name = "-i concat:$(secret)|%d"
+	check(t, WriteWAV(name, tones(8000, 10)))
+	w, err := CreateClip(t.Context(), name+".mp4", ClipOptions{Width: clipWidth, Height: clipHeight, SoundFile: name, Comment: "secret"})
+	check(t, err)
+	wantError(t, cmp.Or(w.Write(clipFrame(0)), w.Close()), "could not write")
+	w.Abort()
+	compressedSound(t)
+	check(t, os.WriteFile(name, []byte("ID3\x04\x00"), 0o666))
+	_, _, err = ReadSound(t.Context(), name)
+	wantError(t, err, name)
+	if arguments := string(contents(t, record)); strings.Count(arguments, "\n") != 2 || strings.Contains(arguments, "secret") {
+		t.Errorf("ffmpeg was given %s", arguments)
 	}
 }

@@ -83,6 +83,10 @@ func (s *stream) colourSpace() colourSpace {
 		map[string]int{"linear": linearTransfer, "smpte2084": pqTransfer, "arib-std-b67": hlgTransfer}[s.Transfer])
 }
 
+// convertedPixels is more than the model sees of a frame. Converting the colours of all of a phone's 4K
+// would take minutes.
+const convertedPixels = 1920 * 1080
+
 var mayHaveAlpha = regexp.MustCompile(`^(yuva|gbrap|rgba|bgra|argb|abgr|ya|pal8)`)
 
 // filters returns those that bring every frame, even after a change of size, to the form of frame.
@@ -91,6 +95,9 @@ func (s *stream) filters() (frame rawFrame, filters string) {
 	scaling := "flags=bicubic" // as diffusers decodes
 	if s.colourSpace() != (colourSpace{}) {
 		frame.pixelSize, scaling = 8, exactScaling
+		if shrink := math.Sqrt(convertedPixels / float64(frame.size.X*frame.size.Y)); shrink < 1 {
+			frame.size = image.Pt(max(int(float64(frame.size.X)*shrink+0.5), 1), max(int(float64(frame.size.Y)*shrink+0.5), 1))
+		}
 	} else if mayHaveAlpha.MatchString(s.PixelFormat) || s.hasSideAlpha() {
 		frame.pixelSize = 4
 	}

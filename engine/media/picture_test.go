@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
-	"hash/crc32"
 	"image"
 	"image/color"
 	"image/jpeg"
@@ -114,14 +113,27 @@ func TestPicturesSurviveSaving(t *testing.T) {
 }
 
 func TestEveryOrientation(t *testing.T) {
-	const afterHeader = 33
 	fromPillow := []string{"012/345/", "210/543/", "543/210/", "345/012/", "03/14/25/", "30/41/52/", "52/41/30/", "25/14/03/"}
+	blocks := NewPicture(48, 32) // which lossy formats keep apart
+	for i := range 6 {
+		blocks.Paste(solid(16, 16, byte(40*i+20)), image.Pt(i%3*16, i/3*16))
+	}
 	for i, want := range fromPillow {
-		chunk := append([]byte("eXIf"), exifWith(i+1)...)
-		chunk = pack(binary.BigEndian, len(chunk)-4, chunk, crc32.ChecksumIEEE(chunk))
-		file := slices.Insert(asPNG(t, numbered()), afterHeader, chunk...)
-		if got := spell(mustRead(t, saved(t, "turned.png", file), "")); got != want {
-			t.Errorf("orientation %d gives %s, want %s", i+1, got, want)
+		exif := exifWith(i + 1)
+		for format, file := range map[string][]byte{
+			"PNG":  pngWith(t, blocks, "eXIf", exif),
+			"JPEG": slices.Insert(asJPEG(t, blocks), 2, append([]byte{0xff}, jpegSegment(0xe1, exifPrefix, exif)...)...), // after padding
+			"TIFF": tiffOf(48, 32, blocks.RGB, nil, map[uint16]int{orientationTag: i + 1}),
+			"WebP": webpWith(contents(t, "testdata/blocks.webp"), "EXIF", exif),
+		} {
+			turned := mustRead(t, saved(t, format, file), "")
+			got := NewPicture(turned.Width/16, turned.Height/16)
+			for i := range got.Width * got.Height {
+				got.RGB[3*i] = turned.row(16*(i/got.Width) + 8)[3*(16*(i%got.Width)+8)] / 40
+			}
+			if spell(got) != want {
+				t.Errorf("%s: orientation %d gives %s, want %s", format, i+1, spell(got), want)
+			}
 		}
 	}
 }

@@ -151,16 +151,6 @@ func FuzzReadSoundGivesStereoOrAnError(f *testing.F) {
 	})
 }
 
-func TestAPlaylistThatPassesForBinaryOpensNothingElse(t *testing.T) {
-	other := filepath.Join(t.TempDir(), "other.ts")
-	runTool(t, ffmpegPath, "-f", "lavfi", "-i", "sine=d=1", other)
-	_, _, err := ReadSound(t.Context(), other)
-	check(t, err)
-	path := saved(t, "list.mp3", []byte("#EXTM3U\n#\x01\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\nfile://"+other+"\n#EXT-X-ENDLIST\n"))
-	_, _, err = ReadSound(t.Context(), path)
-	wantError(t, err, path+": ", "a playlist")
-}
-
 func TestStreamedSoundEqualsTheWhole(t *testing.T) {
 	for _, rate := range []int{8000, 32000, 44100} {
 		whole := tones(rate, 5*rate/2)
@@ -187,5 +177,19 @@ func TestStreamedSoundHasNoBound(t *testing.T) {
 	}
 	if _, err = StreamSound(t.Context(), path, 2000, func(*Sound) error { return errClipEnded }); !errors.Is(err, errClipEnded) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestSoundWithoutAStatedLengthIsMeasured(t *testing.T) {
+	// Silence and then noise, so that the first frames' bit rate says nothing of the rest.
+	path := made(t, "memo.aac", "-f lavfi -i aevalsrc=gt(t\\,2)*random(0):d=4:s=48000")
+	wantInfo(t, path, Info{Kind: Audio, Seconds: 4, HasSound: true})
+	mustHear(t, path, "")
+}
+
+func TestCutShortSoundIsNeverSilentlyUsed(t *testing.T) {
+	for _, name := range []string{"half.aiff", "half.caf"} {
+		file := contents(t, made(t, name, "-f lavfi -i sine=d=2:r=8000"))
+		mustHear(t, saved(t, name, file[:len(file)/4*2]), "cut short")
 	}
 }

@@ -13,8 +13,8 @@ var errOnlySound = errors.New("is a sound, not a video; give it as audio")
 
 // ReadVideo hands each the first maxFrames frames of a video, upright and at
 // 24 fps, dropping or repeating frames to keep its speed. A repeated frame is
-// the same pointer. An error from each is returned as it is. The notes are
-// warnings for the user.
+// the same pointer. Frames in HDR or wide colours shrink to the area of 1080p.
+// An error from each is returned as it is. The notes are warnings for the user.
 func ReadVideo(ctx context.Context, path string, maxFrames int, each func(*Picture) error) (notes []string, err error) {
 	source, _, err := openSource(ctx, path)
 	if err != nil {

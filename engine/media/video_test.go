@@ -116,3 +116,42 @@ func TestFolderIsAVideo(t *testing.T) {
 	_, err = Probe(t.Context(), folder)
 	wantError(t, err, "012.ppm and 12.ppm have the same number")
 }
+
+func TestVideosAreShownAsPlayersShowThem(t *testing.T) {
+	const red = "-f lavfi -i color=0xc83c32:s=32x16:d=0.5:r=24,format=rgb24"
+	for name, c := range map[string]struct {
+		options, note string
+		width, height int
+		want          []byte
+	}{
+		"wide pixels.mp4": {red + ",setsar=3/2 -c:v png", "", 48, 16, storedRed.RGB},
+		"odd.mkv":         {red + ",scale=33:17,setsar=1,format=yuv420p -c:v ffv1", "", 33, 17, storedRed.RGB},
+		"full range.mkv":  {red + ",scale=out_range=pc:out_color_matrix=bt709,format=yuv420p -color_range pc -colorspace bt709 -c:v ffv1", "", 32, 16, storedRed.RGB},
+		"no length.mkv":   {red + " -c:v ffv1 -live 1", "", 32, 16, storedRed.RGB},
+		"no times.h264":   {red, "", 32, 16, storedRed.RGB},
+		"P3.mkv":          {red + ",setparams=color_primaries=smpte432 -color_primaries smpte432 -c:v ffv1", "", 32, 16, redInP3},
+		"cut-out.mov":     {red + ",format=rgba,colorchannelmixer=aa=0.2 -c:v qtrle", "flattened", 32, 16, []byte{244, 216, 214}},
+		// 38% of HLG's signal is the grey card of TestHDRKeepsMidTonesAndHighlights.
+		"HDR.mkv": {"-f lavfi -i color=0x616161:s=32x16:d=0.5:r=24,format=yuv420p10le,setparams=color_trc=arib-std-b67 -color_trc arib-std-b67 -c:v ffv1", "tone-mapped", 32, 16, []byte{108}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			path := made(t, name, c.options)
+			wantInfo(t, path, Info{Kind: Video, Width: c.width, Height: c.height, Seconds: 0.5})
+			frames, notes := readFrames(t, path, 100)
+			wantNote(t, notes, c.note)
+			if got := frames[0]; len(frames) != 12 || largestGap(got.RGB, solid(c.width, c.height, c.want...).RGB) > 3 {
+				t.Errorf("got %d frames of %dx%d, starting with %v", len(frames), got.Width, got.Height, got.RGB[:3])
+			}
+		})
+	}
+}
+
+func TestLargeHDRVideoShrinksAndVastVideoIsRefused(t *testing.T) {
+	path := made(t, "4k.mkv", "-f lavfi -i color=s=2560x1440:d=0.04:r=24,setparams=color_trc=smpte2084 -color_trc smpte2084 -c:v ffv1")
+	if frames, _ := readFrames(t, path, 1); frames[0].Width != 1920 || frames[0].Height != 1080 {
+		t.Errorf("got %v", frames[0].Bounds())
+	}
+	_, err := Probe(t.Context(), saved(t, "vast.y4m", []byte("YUV4MPEG2 W10000 H10000 F24:1 C420\nFRAME\n")))
+	wantError(t, err, "vast.y4m", "10000x10000", "under 67 megapixels")
+}
