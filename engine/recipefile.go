@@ -74,7 +74,7 @@ func ParseRecipe(text []byte) (Recipe, error) {
 		return Recipe{}, err
 	}
 	if !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
-		return Recipe{}, errors.New(`a recipe is a JSON object such as {"prompt": "..."}, with nothing before it`)
+		return Recipe{}, errors.New(`a recipe is a JSON object such as {"prompt": "..."}, with no comment or other text before it`)
 	}
 	// The version comes first, since a newer one explains any other fault.
 	var heading struct{ Version int }

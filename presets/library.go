@@ -126,7 +126,8 @@ func parse(text []byte) (map[string]Preset, error) {
 		preset := presets[name]
 		speed, err := preset.Checked()
 		if err != nil {
-			return nil, fmt.Errorf("line %d: preset %q: %w", spelling.TOMLLine(text, name), name, err)
+			setting, _, _ := strings.Cut(err.Error(), " ") // which most such errors name first
+			return nil, fmt.Errorf("line %d: preset %q: %w", spelling.TOMLLine(text, name, strings.ReplaceAll(setting, "-", "_")), name, err)
 		}
 		preset.Name, preset.Speed = name, speed
 		presets[name] = preset

@@ -68,7 +68,7 @@ func TestAFaultyFileIsExplainedAndLeavesTheBuiltInPresets(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "presets.toml")
 	for text, want := range map[string]string{
 		"[a]\n\ncore-reuse = 2": `line 3: unknown setting "core-reuse" (did you mean "core_reuse"?)`,
-		"[a]\nsteps = many":     "line 2", "[a]\nreuse = 9": `preset "a": reuse is 9`,
+		"[a]\nsteps = many":     "line 2", "[a]\n\ncore_reuse = 9": `line 3: preset "a": core-reuse is 9`,
 	} {
 		if err := os.WriteFile(file, []byte(text), 0o644); err != nil {
 			t.Fatal(err)

@@ -64,9 +64,8 @@ func TestWebPProfileIsApplied(t *testing.T) {
 
 func TestSRGBAndBadProfilesLeaveThePixels(t *testing.T) {
 	want := noisy(16, 16)
-	vastCurve := rgbProfile(pack(binary.BigEndian, "curv", 0, 1<<31), 1, 0, 0, 0, 1, 0, 0, 0, 1)
 	for profile, note := range map[string]string{
-		string(srgbProfile): "", string(p3Profile[:200]): "profile was ignored", string(vastCurve): "profile was ignored",
+		string(srgbProfile): "", string(p3Profile[:200]): "profile was ignored",
 		string(greyProfile): "other channels", string(pressProfile()): "other channels",
 	} {
 		path := saved(t, "picture.png", pngWith(t, want, "iCCP", "name\x00\x00", deflated([]byte(profile))))

@@ -15,8 +15,8 @@ func (f foreignFile) openStill(ctx context.Context, container string) (source, I
 	s.metadata = readMetadata(f.SectionReader, strings.TrimSuffix(container, "_pipe"))
 	s.animated = false // or this would be a video
 	options := "-noautorotate"
-	if container == "jpegxl_pipe" { // its turn is known to ffmpeg alone
-		options = ""
+	if container == "jpegxl_pipe" { // its turn and colours are known to ffmpeg alone
+		options, s.size, s.space = "", f.video.shownSize(), f.video.colourSpace()
 	}
 	s.decode = func(ctx context.Context) (m image.Image, err error) {
 		cmd, err := f.command(ctx, ffmpegPath, options, "-nostdin -frames:v 1 -c:v png -compression_level 0 -f image2pipe")

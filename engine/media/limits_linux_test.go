@@ -14,7 +14,7 @@ import (
 
 // The test runs itself in a child that cannot take the memory that these files ask for.
 func TestVastClaimsAreRefusedUnderAMemoryCap(t *testing.T) {
-	const role, spare = "H3STUDIO_TEST_CAPPED", 256 << 20
+	const role, spare = "H3STUDIO_TEST_CAPPED", 512 << 20 // with room for the race detector
 	if os.Getenv(role) == "" {
 		child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
 		child.Env = append(os.Environ(), role+"=1", "GOMAXPROCS=2")
@@ -54,6 +54,8 @@ func TestVastClaimsAreRefusedUnderAMemoryCap(t *testing.T) {
 	vastTable := slices.Concat(p3Profile[:128], []byte{0xff, 0xff, 0xff, 0xff})
 	vastGrid := iccProfile("prtr", "CMYK", "Lab ", "A2B0", pack(binary.BigEndian, "mAB ", 0, []byte{4, 3, 0, 0}, 0, 0, 0, 32, 0, -1, [16]byte{}))
 	mustRead(t, saved(t, "table.jpg", jpegWithProfile(asJPEG(t, storedRed), vastTable)), "profile was ignored")
+	vastCurve := rgbProfile([]byte("curvzzzzzzzz"), 1, 0, 0, 0, 1, 0, 0, 0, 1)
+	mustRead(t, saved(t, "curve.jpg", jpegWithProfile(asJPEG(t, storedRed), vastCurve)), "profile was ignored")
 	mustRead(t, saved(t, "grid.jpg", jpegWithProfile(contents(t, "testdata/cyan.jpg"), vastGrid)), "profile was ignored")
 
 	clip := saved(t, "clip.mp4", sized(contents(t, writeClip(t, 2, ClipOptions{})), frameHeader, 0xffff))

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"image"
 	"math"
+	"regexp"
 	"sync/atomic"
 
 	"github.com/kovidgoyal/imaging/prism/meta/icc"
@@ -111,32 +112,53 @@ func remembering(convert converter) converter {
 // profileFitsItsSize checks each count for which the library would take memory unchecked.
 func profileFitsItsSize(data []byte) bool {
 	const tagCountAt, mostTags = 128, 1000
-	size := int64(len(data))
-	number := func(at int64) int64 { return int64(binary.BigEndian.Uint32(peek(bytes.NewReader(data), at, 4))) }
-	count := number(tagCountAt)
+	count := numberAt(data, tagCountAt)
 	if count > mostTags {
 		return false
 	}
+	tables := map[string][]byte{} // the tags that convert colours
 	for i := range count {
 		entry := tagCountAt + 4 + 12*i
-		start := number(entry + 4)
-		if start+number(entry+8) > size {
+		start, size := numberAt(data, entry+4), numberAt(data, entry+8)
+		if max(start+size, entry+12) > len(data) {
 			return false
 		}
-		if kind := string(data[start:min(start+4, size)]); kind == "mAB " || kind == "mBA " {
-			const gridAt, sampleSizeAt = 24, 16
-			if grid := number(start + gridAt); grid != 0 && number(start+grid+sampleSizeAt)>>24 == 0 {
-				return false
-			}
+		if name := string(data[entry : entry+4]); conversionTag.MatchString(name) {
+			tables[name] = data[start : start+size]
 		}
 	}
-	for at := int64(0); ; at += 4 { // curves are also nested in other tags
-		found := bytes.Index(data[at:], []byte("curv"))
+	for _, table := range tables {
+		if !tableFitsItsSize(table) {
+			return false
+		}
+	}
+	return true
+}
+
+var conversionTag = regexp.MustCompile(`^([rgbk](TRC|XYZ)|(A2B|B2A)[0-2]|wtpt|bkpt|chad)$`)
+
+func tableFitsItsSize(table []byte) bool {
+	const gridAt, sampleSizeAt, pointCountAt = 24, 16, 8
+	if bytes.HasPrefix(table, []byte("mAB ")) || bytes.HasPrefix(table, []byte("mBA ")) {
+		if grid := numberAt(table, gridAt); grid != 0 && numberAt(table, grid+sampleSizeAt)>>24 == 0 {
+			return false
+		}
+	}
+	for rest := table; ; rest = rest[4:] { // curves may be nested anywhere in it
+		found := bytes.Index(rest, []byte("curv"))
 		if found < 0 {
 			return true
 		}
-		if at += int64(found); number(at+8) > size && !isText(data[at:min(at+12, size)]) {
+		if rest = rest[found:]; numberAt(rest, pointCountAt) > len(table) {
 			return false
 		}
 	}
+}
+
+// numberAt gives 0 beyond the end.
+func numberAt(data []byte, at int) int {
+	if at+4 > len(data) {
+		return 0
+	}
+	return int(binary.BigEndian.Uint32(data[at:]))
 }

@@ -38,14 +38,18 @@ func DecodeTOML[Table any](text []byte, target any) error {
 	return explainTOML(text, reflect.TypeFor[Table](), toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(target))
 }
 
-// TOMLLine returns the line of a top-level key or table in UTF-8 text, or 0.
-func TOMLLine(text []byte, key string) int {
+// TOMLLine returns the line of a top-level key or table in UTF-8 text, or 0. Given a key of that table
+// too, it returns the key's line if there is one.
+func TOMLLine(text []byte, path ...string) (line int) {
 	for e := range entries(text) {
-		if strings.EqualFold(e.path[0], key) {
+		if slices.EqualFunc(e.path, path, strings.EqualFold) {
 			return lineAt(text, e.start)
 		}
+		if line == 0 && e.path[0] == path[0] {
+			line = lineAt(text, e.start)
+		}
 	}
-	return 0
+	return line
 }
 
 // withoutVersion checks the version and blanks it out, so that no target needs a place for it.
