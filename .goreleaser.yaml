@@ -8,7 +8,7 @@ before:
 builds:
   - env: [CGO_ENABLED=0]
     targets: [linux_amd64_v1, linux_arm64_v8.0, darwin_arm64_v8.0]
-    flags: [-trimpath]
+    flags: [-trimpath, -buildvcs=true]
     ldflags: [-s -w] # Go itself stamps the tag that --version prints
     mod_timestamp: "{{ .CommitTimestamp }}"
 
