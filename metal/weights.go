@@ -91,12 +91,8 @@ func (d *device) fetch(w *kernels.Weight) *resident {
 
 func (d *device) narrow(r *resident, w *kernels.Weight) {
 	d.commit() // so that the GPU has work meanwhile
-	m, cached := d.converted.Load(w, quant.Int8)
+	m := d.converted.Converted(w, quant.Int8)
 	defer m.Release()
-	if !cached {
-		m = quant.Convert(w, quant.Int8)
-		_ = d.converted.Store(w, quant.Int8, m) // a failure costs only a later conversion
-	}
 	r.dense = denseOn(d.upload(m.Codes), w.Rows, w.Cols/4, kernels.I32)
 	r.scales = denseOn(d.upload(backend.Bytes(m.Scales)), 1, w.Rows, kernels.F32)
 	r.signs = denseOn(d.upload(backend.Bytes(quant.Signs(w.Cols))), 1, w.Cols, kernels.F32)

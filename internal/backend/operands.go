@@ -1,4 +1,4 @@
-// Package backend is the part of the Device contract that each GPU device would meet in the same way.
+// Package backend is the part of the Device contract that devices would each meet in the same way.
 package backend
 
 import (

@@ -39,6 +39,16 @@ func checksum(path string, codes, scales []byte) (sum uint32) {
 	return sum
 }
 
+// Converted returns w's entry, which it first makes on the host if there is none.
+func (c Cache) Converted(w *kernels.Weight, code Code) Matrix {
+	m, found := c.Load(w, code)
+	if !found {
+		m = Convert(w, code)
+		_ = c.Store(w, code, m) // a failure costs only a later conversion
+	}
+	return m
+}
+
 // Load maps w's entry, read-only, until the matrix is released. A damaged entry counts as absent.
 func (c Cache) Load(w *kernels.Weight, code Code) (Matrix, bool) {
 	if !c.keeps(w) {

@@ -34,19 +34,10 @@ func (d *device) Place(where kernels.Place, weights ...*kernels.Weight) {
 			d.memory.forget(d.Footprint(w))
 		case !held && where == kernels.OnDevice && d.narrows(w) && d.err == nil:
 			if d.err = d.memory.reserve(d.Footprint(w)); d.err == nil {
-				d.narrowed[w] = narrow(w, quant.Cache{Dir: d.options.CacheDir})
+				d.narrowed[w] = quant.Cache{Dir: d.options.CacheDir}.Converted(w, quant.Int8)
 			}
 		}
 	}
-}
-
-func narrow(w *kernels.Weight, cache quant.Cache) quant.Matrix {
-	m, found := cache.Load(w, quant.Int8)
-	if !found {
-		m = quant.Convert(w, quant.Int8)
-		_ = cache.Store(w, quant.Int8, m) // without it, the next run converts again
-	}
-	return m
 }
 
 func (d *device) narrowLinear(x kernels.Tensor, w *kernels.Weight, before kernels.Prologue, after kernels.Epilogue) kernels.Tensor {

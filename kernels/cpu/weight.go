@@ -3,8 +3,8 @@ package cpu
 import (
 	"fmt"
 	"sort"
-	"unsafe"
 
+	"github.com/h3studio/h3studio/internal/backend"
 	"github.com/h3studio/h3studio/kernels"
 )
 
@@ -62,7 +62,7 @@ func (d *device) widener(format kernels.Format) func(dst []float32, data []byte)
 
 // copyFloats relies on the host being little-endian, as checkpoints are.
 func copyFloats(dst []float32, data []byte) {
-	copy(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(dst))), 4*len(dst)), data)
+	copy(backend.Bytes(dst), data)
 }
 
 // vector returns the count values of w, or nil for nil. They last until the next operation.
