@@ -9,6 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/h3studio/h3studio/internal/plain"
 	"github.com/h3studio/h3studio/presets"
 	"github.com/h3studio/h3studio/session"
 )
@@ -18,7 +19,9 @@ type table struct{ *tabwriter.Writer }
 
 func newTable(w io.Writer) table { return table{tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)} }
 
-func (t table) row(format string, args ...any) { fmt.Fprintf(t, format+"\n", args...) }
+func (t table) row(format string, args ...any) {
+	fmt.Fprintln(t, plain.Text(fmt.Sprintf(format, args...)))
+}
 
 func size(bytes int64) string { return humanize.IBytes(uint64(max(0, bytes))) }
 

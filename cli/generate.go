@@ -76,6 +76,9 @@ func (g *generateCommand) Run(c *console) error {
 	if err != nil {
 		return err
 	}
+	if err := g.spareInputs(c, s, order.Recipe, outputs); err != nil {
+		return err
+	}
 	takes, err := s.Create(c.ctx, order)
 	if err != nil {
 		return err
@@ -143,6 +146,8 @@ type resumeCommand struct {
 	ID     string      `arg:"" help:"The take, as 'h3studio takes' lists it. Of a finished take, the outputs are written again."`
 	Output outputFlags `embed:"" group:"Output"`
 	Setup  setupFlags  `embed:"" group:"Model and device, if no longer the take's own"`
+
+	DecodeAgain bool `group:"Output" help:"Make a finished take's clip anew from its latents, without sampling: once ffmpeg is installed, for one."`
 }
 
 func (r *resumeCommand) Run(c *console) error {
@@ -169,6 +174,7 @@ func (r *resumeCommand) Run(c *console) error {
 	if err != nil {
 		return err
 	}
+	outputs.DecodeAgain = r.DecodeAgain
 	if take.Setup.Model.Dir == "" {
 		c.say(demoNote)
 	}

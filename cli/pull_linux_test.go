@@ -1,33 +1,19 @@
 package cli
 
 import (
-	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 	"testing"
-
-	"golang.org/x/sys/unix"
 )
 
 // pullAtTerminal types the answers into a real terminal and returns all that it showed.
 func (u *puller) pullAtTerminal(status int, answers string) string {
 	u.Helper()
-	keyboard, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
-	u.ok(err)
-	defer func() { u.ok(keyboard.Close()) }()
-	u.ok(unix.IoctlSetPointerInt(int(keyboard.Fd()), unix.TIOCSPTLCK, 0))
-	number, err := unix.IoctlGetInt(int(keyboard.Fd()), unix.TIOCGPTN)
-	u.ok(err)
-	terminal, err := os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
-	u.ok(err)
-
 	command := u.command("pull")
-	command.Stdin, command.Stdout, command.Stderr = terminal, terminal, terminal
-	u.ok(command.Start())
-	u.ok(terminal.Close())
-	_, err = keyboard.WriteString(answers)
+	keyboard := u.startAtTerminal(command)
+	defer func() { u.ok(keyboard.Close()) }()
+	_, err := keyboard.WriteString(answers)
 	u.ok(err)
 	shown, _ := io.ReadAll(keyboard) // the end of a terminal is an error
 	if err := command.Wait(); command.ProcessState.ExitCode() != status {

@@ -96,7 +96,9 @@ func (s *studioCommand) show(c *console, opened session.Session, settings settin
 		return f.Group != nil && (f.Group.Key == "The clip" || f.Group.Key == "Speed") || f.Name == "pause-after"
 	})
 	options.Restore, options.RandomSeed, options.ImageProtocol = !composed, !c.given.has("seed", "recipe"), s.Flags.Output.protocol(settings)
-	return tui.Run(c.ctx, opened, options)
+	ctx, stop := c.whileTerminalLasts()
+	defer stop()
+	return tui.Run(ctx, opened, options)
 }
 
 func (f *outputFlags) protocol(settings settings) string {

@@ -90,7 +90,7 @@ func (c *console) printTakes(takes []session.Take) error {
 			continue
 		}
 		t.row("%s%s\t%s\t%s\t%d/%d\t%dx%dx%d\t%d\t%.60s", take.ID, star, take.Created.Local().Format(minuteLayout), take.Status,
-			take.Step, take.Steps, r.Width, r.Height, r.Frames, r.Seed, plain.Line(cmp.Or(r.Prompt, take.Error)))
+			take.Step, take.Steps, r.Width, r.Height, r.Length(), r.Seed, plain.Line(cmp.Or(r.Prompt, take.Error)))
 	}
 	return t.Flush()
 }

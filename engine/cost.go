@@ -46,6 +46,7 @@ func (m *Model) measure(p *Plan) error {
 	if r.VDN != "" {
 		p.WeightBytes += 2 * int64(c.Blocks*vdn.BlockWeights(c))
 	}
+	m.checkMaker(p)
 	p.warnOfSpeed(forecast.Work)
 	p.warnOfRepeats()
 	p.warnOfSoundtrack()

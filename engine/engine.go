@@ -81,6 +81,7 @@ func (e *Engine) Start(request *Request, report func(Progress)) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
+	run.receipt.DiT = e.model.maker(&request.Plan).DiT
 	return run, nil
 }
 

@@ -29,7 +29,9 @@ type Progress struct {
 
 // A Receipt says what really happened in a run, over all the sittings that its saved state has seen.
 type Receipt struct {
-	Model  string       `json:"model"`
+	Model string `json:"model"`
+	// DiT is as in a Maker.
+	DiT    string       `json:"dit,omitempty"`
 	Device kernels.Info `json:"device"`
 	// Steps were taken. Passes of them ran the DiT, and Stacks of those ran it to the last block.
 	Steps     int `json:"steps"`

@@ -61,6 +61,9 @@ type Recipe struct {
 	presets.Speed
 	// Changes are the speed settings chosen mid-run, in order.
 	Changes []Change `json:"changes,omitempty"`
+
+	// MadeBy is set in the recipe that a clip carries. It decides nothing: another model only warns.
+	MadeBy Maker `json:"made_by,omitzero"`
 }
 
 // A Fit says how a keyframe of another shape fills the canvas.

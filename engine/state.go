@@ -11,6 +11,7 @@ import (
 	"os"
 
 	"github.com/h3studio/h3studio/engine/internal/denoise"
+	"github.com/h3studio/h3studio/internal/stored"
 	"github.com/h3studio/h3studio/kernels"
 	"github.com/h3studio/h3studio/presets"
 )
@@ -219,5 +220,5 @@ func readArray(archive *zip.Reader, name string, length int) ([]float32, error) 
 }
 
 func damaged(cause error) error {
-	return fmt.Errorf("the saved state is damaged, or belongs to another recipe (%w): start the take again from its recipe", cause)
+	return fmt.Errorf("the saved state %w, or belongs to another recipe (%w)", stored.ErrDamaged, cause)
 }

@@ -5,10 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"strconv"
-
-	"al.essio.dev/pkg/shellescape"
+	"strings"
 
 	"github.com/h3studio/h3studio/engine"
+	"github.com/h3studio/h3studio/internal/plain"
 	"github.com/h3studio/h3studio/presets"
 )
 
@@ -17,11 +17,10 @@ import (
 func (s Setup) Command(recipe Recipe) string {
 	words := append([]string{"h3studio", "generate"}, s.flags()...)
 	if fitsFlags(recipe) {
-		return shellescape.QuoteCommand(append(words, recipeFlags(recipe)...))
+		return plain.Command(append(words, recipeFlags(recipe)...)...)
 	}
 	text, _ := json.Marshal(recipe) // only NaN fails, which no plan lets through
-	return shellescape.QuoteCommand([]string{"printf", "%s", string(text)}) + " | " +
-		shellescape.QuoteCommand(append(words, "--recipe", "-"))
+	return plain.Command("printf", "%s", string(text)) + " | " + plain.Command(append(words, "--recipe", "-")...)
 }
 
 // flagList gathers flags, leaving out those without a value.
@@ -78,7 +77,7 @@ func fitsFlags(r Recipe) bool {
 	for _, lora := range r.LoRAs {
 		said.LoRAs = append(said.LoRAs, engine.LoRA{Path: lora.Path, Strength: lora.Strength})
 	}
-	return sameRecipe(said, r)
+	return sameRecipe(said, r) && !strings.Contains(r.Prompt, "\x00") // no argument can hold a NUL
 }
 
 func recipeFlags(r Recipe) []string {

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"hash"
 	"os"
@@ -13,14 +14,15 @@ import (
 
 	"github.com/h3studio/h3studio/engine"
 	"github.com/h3studio/h3studio/engine/media"
-	"github.com/h3studio/h3studio/session/internal/shelf"
+	"github.com/h3studio/h3studio/internal/disk"
+	"github.com/h3studio/h3studio/session/internal/measure"
 )
 
 // finish decodes a denoised take into its folder, and into any outputs that want each frame.
 func (s *sitting) finish(ctx context.Context) error {
 	s.writePreview(ctx)
 	r := s.snapshot()
-	sound := r.folder.Path(".partial-" + soundFile)
+	sound := r.folder.Path(partialSound)
 	defer func() { _ = os.Remove(sound) }() // it is gone already if all went well
 	if err := s.run.WriteSound(ctx, sound); err != nil {
 		return err
@@ -33,12 +35,14 @@ func (s *sitting) finish(ctx context.Context) error {
 
 	digest, colours := sha256.New(), driftMeter{windows: r.Recipe.Windows()}
 	var middle *Picture
+	var flaws measure.Flaws
 	err = s.job.outputs.decode(ctx, s.run, &r, func(index int, frame *Picture) error {
 		if index == r.Recipe.Length()/2 {
 			middle = frame.Crop(frame.Bounds())
 		}
 		digest.Write(frame.RGB)
 		colours.add(index, frame)
+		flaws.Add(frame)
 		return clip.Write(frame)
 	})
 	if err != nil {
@@ -46,6 +50,9 @@ func (s *sitting) finish(ctx context.Context) error {
 	}
 	sum, err := endDigest(ctx, digest, sound)
 	if err != nil {
+		return err
+	}
+	if _, err := media.StreamSound(ctx, sound, soundRate, flaws.Hear); err != nil {
 		return err
 	}
 	if err := clip.Close(); err != nil {
@@ -58,13 +65,15 @@ func (s *sitting) finish(ctx context.Context) error {
 		return err
 	}
 	drift, drifted := colours.drift()
-	clipSum, err := shelf.Hash(r.folder.Path(clipFile))
+	clipSum, clipErr := disk.Hash(r.folder.Path(clipFile))
+	soundSum, soundErr := disk.Hash(r.folder.Path(soundFile))
 	s.edit(func(j *job) {
 		s.record(j)
-		j.Receipt.SHA256, j.Receipt.ClipSHA256, j.Receipt.Drift = sum, clipSum, drift
-		j.warn(clip.Note(), drifted)
+		j.Receipt.SHA256, j.Receipt.ClipSHA256, j.Receipt.SoundSHA256, j.Receipt.Drift = sum, clipSum, soundSum, drift
+		j.warn(codecWarning(clip.Note()), drifted)
+		j.warn(flaws.Warnings()...)
 	})
-	return err
+	return errors.Join(clipErr, soundErr)
 }
 
 // soundRate is that of every take's sound.

@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"io/fs"
 	"iter"
+	"os"
 	"slices"
 	"strings"
 
 	"github.com/h3studio/h3studio/engine"
 	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/internal/disk"
 	"github.com/h3studio/h3studio/internal/stored"
 	"github.com/h3studio/h3studio/session/internal/shelf"
 )
@@ -143,6 +145,9 @@ func (l *Local) remove(folder shelf.Folder) error {
 	defer l.previews.files.Unlock()
 	r, _ := readRecord(folder) // a damaged take can be deleted too
 	r.ID = folder.ID()
+	for _, name := range slices.Backward(takeFiles) { // the record last, or the take would look damaged meanwhile
+		_ = os.Remove(folder.Path(name)) // Remove reports what is left
+	}
 	if err := folder.Remove(); err != nil {
 		return err
 	}
@@ -153,10 +158,11 @@ func (l *Local) remove(folder shelf.Folder) error {
 // Reopen implements Session.
 func (l *Local) Reopen(ctx context.Context, path string) (Recipe, error) {
 	recipe, err := engine.ReadRecipe(path)
-	if err != nil || recipe.FirstFrame == "" && recipe.LastFrame == "" && len(recipe.References) == 0 {
+	inputs := 0
+	if recipe.WithPaths(func(path string) string { inputs++; return path }); err != nil || inputs == 0 {
 		return recipe, err
 	}
-	sum, err := shelf.Hash(path)
+	sum, err := disk.Hash(path)
 	records, listErr := l.records(ctx)
 	if err != nil || listErr != nil {
 		return recipe, nil // the clip's own paths may still serve
@@ -166,14 +172,17 @@ func (l *Local) Reopen(ctx context.Context, path string) (Recipe, error) {
 	var alike []record
 	for r := range records {
 		if r.Receipt.ClipSHA256 == sum {
-			return r.recipe(), nil
+			alike = []record{r}
+			break
 		}
 		if own, err := json.Marshal(r.original()); err == nil && string(own) == comment {
 			alike = append(alike, r)
 		}
 	}
 	if len(alike) > 0 && !slices.ContainsFunc(alike, func(r record) bool { return !sameRecipe(r.Recipe, alike[0].Recipe) }) {
-		return alike[0].recipe(), nil // they agree on what the paths held
+		own := alike[0].recipe() // they agree on what the paths held
+		own.MadeBy = recipe.MadeBy
+		return own, nil
 	}
 	return recipe, ctx.Err()
 }

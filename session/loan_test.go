@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/h3studio/h3studio/engine"
+	"github.com/h3studio/h3studio/internal/disk"
 	"github.com/h3studio/h3studio/kernels"
 	"github.com/h3studio/h3studio/kernels/cpu"
 	"github.com/h3studio/h3studio/presets"
@@ -186,7 +187,7 @@ func TestALentDraftIsAnOrdinaryDraft(t *testing.T) {
 	ok(t, newWorker(t, "two", tinyModel).run(t, l))
 	got, want := await(t, l, id, Done), madeHere(t, recipe)
 	sameClip(t, got, want)
-	if sum := must(shelf.Hash(must(l.ClipFile(t.Context(), id))(t)))(t); sum != want.Receipt.ClipSHA256 {
+	if sum := must(disk.Hash(must(l.ClipFile(t.Context(), id))(t)))(t); sum != want.Receipt.ClipSHA256 {
 		t.Error("the clip's file is not that of a local run")
 	}
 	if moves := got.Receipt.Moves; len(moves) != 2 || moves[1].After != 2 || moves[1].Worker != "two" || warned(got, "moved") {

@@ -37,8 +37,8 @@ func (l *Local) findSource(setup Setup, recipe *Recipe) (note string, err error)
 }
 
 func (r *record) writeMaster() error {
-	if r.folder.Has(masterFolder) {
-		return nil
+	if _, err := r.result(soundFile); err != nil || r.folder.Has(masterFolder) {
+		return err
 	}
 	partial, err := os.MkdirTemp(string(r.folder), ".partial-")
 	if err != nil {

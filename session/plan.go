@@ -84,6 +84,7 @@ func shot(r Recipe) Recipe {
 
 func sameRecipe(a, b Recipe) bool {
 	for _, r := range []*Recipe{&a, &b} {
+		r.MadeBy = engine.Maker{}
 		r.References = append([]Reference(nil), r.References...) // empty equals nil
 		r.Pins, r.WindowPrompts = append([]Pin(nil), r.Pins...), append([]string(nil), r.WindowPrompts...)
 		r.Changes = append([]engine.Change(nil), r.Changes...)

@@ -93,6 +93,9 @@ func (l *Local) CanvasFor(width, height int) (int, int) { return l.model.CanvasF
 // Rehearse is Plan, but reads the inputs through, and so finds faults that their headers hide. Unless
 // dir is empty, it writes the prompt and the inputs there as the model gets them.
 func (l *Local) Rehearse(ctx context.Context, recipe Recipe, dir string) (Plan, error) {
+	if err := spareSaved(dir, recipe); err != nil {
+		return Plan{}, err
+	}
 	note, err := l.findSource(l.options.Setup, &recipe)
 	if err != nil {
 		return Plan{}, err

@@ -153,29 +153,3 @@ func (l *Local) Move(_ context.Context, id string, by int) error {
 	}
 	return nil
 }
-
-// adopt queues again the takes of this model whose process ended before they did.
-func (l *Local) adopt() {
-	folders, err := l.takes.List()
-	l.note(err)
-	var orphans []record
-	for _, folder := range folders {
-		if l.life.Err() != nil {
-			return
-		}
-		r, err := readRecord(folder)
-		if err == nil && r.Status.Active() && r.Setup.Model == l.options.Setup.Model && !folder.Locked() {
-			orphans = append(orphans, r)
-		}
-	}
-	slices.SortFunc(orphans, func(a, b record) int { return int(a.Rank - b.Rank) })
-	for _, orphan := range orphans {
-		_ = l.update(orphan.ID, func(j *job) error { // another studio may have been quicker
-			if j.Status != Paused {
-				return j.refuse("adopted")
-			}
-			j.Status = Queued
-			return nil
-		})
-	}
-}

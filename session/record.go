@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/h3studio/h3studio/engine"
+	"github.com/h3studio/h3studio/internal/stored"
 	"github.com/h3studio/h3studio/presets"
 	"github.com/h3studio/h3studio/session/internal/shelf"
 )
@@ -21,11 +22,12 @@ const (
 	soundFile     = "sound.wav"
 	previewFile   = "preview.mp4"
 	thumbnailFile = "thumbnail.png"
+	partialSound  = ".partial-" + soundFile
 )
 
 // A record is a take as it is stored. Only the holder of the folder's lock writes it.
 type record struct {
-	shelf.Header
+	stored.Header
 	// Take's recipe names the inputs relative to the folder.
 	Take
 	// Origins says where each input was copied from.
@@ -40,19 +42,19 @@ type record struct {
 
 // marks are kept apart from the record, so that anyone can star a take while another runs it.
 type marks struct {
-	shelf.Header
+	stored.Header
 	Starred bool   `json:"starred"`
 	Note    string `json:"note"`
 }
 
 func readRecord(folder shelf.Folder) (record, error) {
 	r := record{folder: folder}
-	if err := shelf.Read(folder.Path(recordFile), &r); err != nil {
+	if err := r.load(); err != nil {
 		return record{}, err
 	}
 	var m marks
-	if err := shelf.ReadIfThere(folder.Path(marksFile), &m); err != nil {
-		r.warn(err.Error())
+	if err := stored.ReadIfThere(folder.Path(marksFile), &m); err != nil {
+		r.warn("the star and the note are not shown: " + err.Error())
 	}
 	r.ID, r.Starred, r.Note = folder.ID(), m.Starred, m.Note
 	return r, nil
@@ -60,7 +62,16 @@ func readRecord(folder shelf.Folder) (record, error) {
 
 func (r record) write() error {
 	r.Starred, r.Note, r.Progress = false, "", Progress{}
-	return shelf.Write(r.folder.Path(recordFile), &r)
+	// Marked before and cleared after, so that a crash between the two never hides an active take.
+	if r.Status.Active() {
+		if err := r.folder.SetActive(true); err != nil {
+			return err
+		}
+	}
+	if err := stored.Write(r.folder.Path(recordFile), &r); err != nil {
+		return err
+	}
+	return r.folder.SetActive(r.Status.Active())
 }
 
 // view returns the take as front ends see it, sharing nothing that will change.
@@ -76,9 +87,11 @@ func (r *record) view() Take {
 // recipe returns the recipe as far as it has run, naming the take's own copies of the inputs.
 func (r *record) recipe() Recipe { return r.Recipe.WithPaths(r.folder.Path) }
 
-// original returns the recipe with the paths that the user gave, which outlive the take.
+// original returns the recipe with what outlives the take: the paths that the user gave, and the model.
 func (r *record) original() Recipe {
-	return r.Recipe.WithPaths(func(name string) string { return cmp.Or(r.Origins[name], r.folder.Path(name)) })
+	recipe := r.Recipe.WithPaths(func(name string) string { return cmp.Or(r.Origins[name], r.folder.Path(name)) })
+	recipe.MadeBy = engine.Maker{Model: r.Receipt.Model, DiT: r.Receipt.DiT}
+	return recipe
 }
 
 // windowsUpTo returns the windows that have begun once so many steps are done, and at least the first.
@@ -120,7 +133,7 @@ func (r *record) retold(message string) string {
 	for name, origin := range r.Origins {
 		message = strings.ReplaceAll(message, r.folder.Path(name), origin)
 	}
-	return message
+	return strings.ReplaceAll(message, partialSound, soundFile)
 }
 
 func (r *record) warn(warnings ...string) {
@@ -132,7 +145,7 @@ func (r *record) warn(warnings ...string) {
 }
 
 func (l *Local) find(id string) (shelf.Folder, error) {
-	folder, found := l.takes.Find(id, recordFile)
+	folder, found := l.takes.Find(id, takeFiles...)
 	if !found {
 		return "", fmt.Errorf("%w as %q in %s; `h3studio takes` lists them", ErrNoTake, id, l.takes)
 	}

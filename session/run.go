@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"path/filepath"
 
 	"github.com/h3studio/h3studio/engine"
+	"github.com/h3studio/h3studio/internal/disk"
 	"github.com/h3studio/h3studio/session/internal/shelf"
 )
 
@@ -22,6 +24,8 @@ type Outputs struct {
 	FramesDir, WAV string
 	// Preview gets a TAEH3 clip as soon as denoising ends or pauses.
 	Preview string
+	// DecodeAgain has a finished take make its own clip and sound anew, from its latents.
+	DecodeAgain bool
 
 	// Progress and Show are called on the engine's goroutine. Show gets the middle frame of each
 	// preview and then every final frame.
@@ -82,16 +86,21 @@ func (l *Local) Run(ctx context.Context, id string, setup Setup, pauseAfter int,
 	if err != nil {
 		return Take{}, err
 	}
-	if r.Status == Done {
+	if err := l.spare(outputs, setup, &r); err != nil {
+		return Take{}, err
+	}
+	if r.Status != Done {
+		r, err = l.runToRest(ctx, r, setup.portable(), pauseAfter, outputs)
+	} else if damage := outputs.damageIn(&r); damage != nil || outputs.DecodeAgain {
+		r, err = l.finishAgain(ctx, r, damage, setup.portable(), outputs)
+	} else {
 		r.Setup = setup.portable()
 		err = l.decodeAgain(ctx, &r, outputs)
-	} else {
-		r, err = l.runToRest(ctx, r, setup.portable(), pauseAfter, outputs)
 	}
 	if err == nil && r.Status == Done {
 		err = outputs.copyFrom(r.folder)
 	}
-	return r.view(), err
+	return r.view(), disk.WithRoomHint(err)
 }
 
 func (l *Local) runToRest(ctx context.Context, r record, setup Setup, pauseAfter int, outputs Outputs) (record, error) {
@@ -140,7 +149,7 @@ func (l *Local) decodeAgain(ctx context.Context, r *record, o Outputs) error {
 	if !frames && o.Preview == "" {
 		return nil
 	}
-	if err := r.checkState(); err != nil {
+	if err := cmp.Or(r.checkState(), r.mendInputs()); err != nil {
 		return err
 	}
 	report := func(progress Progress) {

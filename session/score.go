@@ -91,6 +91,11 @@ func (l *Local) Distance(ctx context.Context, a, b string) (Distance, error) {
 		if r.Status != Done {
 			return Distance{}, r.refuse("measured yet")
 		}
+		for _, name := range []string{clipFile, soundFile} {
+			if _, err := r.result(name); err != nil {
+				return Distance{}, err
+			}
+		}
 		sound, _, err := media.ReadSound(ctx, r.folder.Path(soundFile))
 		if err != nil {
 			return Distance{}, err

@@ -91,6 +91,10 @@ func (s *sitting) begin(ctx context.Context) error {
 	r := s.snapshot()
 	r.Setup = s.job.setup
 	s.w.sweep(r.folder)
+	setback, err := r.mend()
+	if err != nil {
+		return err
+	}
 	request, run, err := s.w.openRun(ctx, &r, s.report)
 	if err != nil {
 		return err
@@ -100,6 +104,7 @@ func (s *sitting) begin(ctx context.Context) error {
 	err = s.store(func(j *job) {
 		j.Setup = j.setup.on(s.w.rig.device.Info())
 		j.warn(request.Warnings...)
+		j.warn(setback)
 		s.record(j)
 		j.arrive(j.worker, s.w.rig.device.Info())
 	})
@@ -267,7 +272,7 @@ func (s *sitting) conclude(status Status, err error) {
 	case errors.Is(err, context.Canceled):
 		status = cmp.Or(j.halt, Queued) // it was resumed again while it was stopping
 	case err != nil:
-		status, j.Error = Failed, j.retold(err.Error())
+		status, j.Error = Failed, j.retold(disk.WithRoomHint(err).Error())
 	}
 	j.Status, j.halt, j.Step, j.Progress, j.SecondsLeft = status, "", j.saved, Progress{}, 0
 	if s.run != nil && (status == Paused || status == Queued) {

@@ -83,9 +83,10 @@ type Receipt struct {
 	Seconds float64 `json:"seconds"`
 	// PeakBytes is the most device memory that any phase held.
 	PeakBytes int64 `json:"peak_bytes"`
-	// SHA256 is that of the finished frames and sound before compression, and ClipSHA256 of the file.
-	SHA256     string `json:"sha256,omitempty"`
-	ClipSHA256 string `json:"clip_sha256,omitempty"`
+	// SHA256 is that of the finished frames and sound before compression, and the other two of their files.
+	SHA256      string `json:"sha256,omitempty"`
+	ClipSHA256  string `json:"clip_sha256,omitempty"`
+	SoundSHA256 string `json:"sound_sha256,omitempty"`
 	// Drift has, for each of several windows, how far its mean colour is from the first one's: the
 	// largest difference in red, green or blue, in levels of 255.
 	Drift []float64 `json:"drift,omitempty"`

@@ -50,11 +50,18 @@ func (l *Local) Frames(ctx context.Context, id string, longSide int) (Reel, erro
 		return Reel{}, err
 	}
 	if r.Status == Done {
-		return readReel(ctx, r.folder.Path(clipFile), reelSide(r.Recipe, longSide), Reel{Final: true, Step: r.Step})
+		clip, err := r.result(clipFile)
+		if err != nil {
+			return Reel{}, err
+		}
+		return readReel(ctx, clip, reelSide(r.Recipe, longSide), Reel{Final: true, Step: r.Step})
 	}
 	held := l.previews.get(r.ID)
 	if stale := r.Status == Paused && r.Previewed != r.Step; held == nil && !stale && r.folder.Has(previewFile) {
-		return readReel(ctx, r.folder.Path(previewFile), longSide, Reel{Step: r.Previewed, First: r.windowAt(r.Previewed).First})
+		reel, err := readReel(ctx, r.folder.Path(previewFile), longSide, Reel{Step: r.Previewed, First: r.windowAt(r.Previewed).First})
+		if err == nil || r.Status != Paused { // or else it is made again
+			return reel, err
+		}
 	}
 	if held == nil {
 		if held, err = l.previewNow(ctx, r); err != nil {
@@ -112,7 +119,7 @@ func (l *Local) previewNow(ctx context.Context, r record) (*Reel, error) {
 }
 
 // Thumbnail implements Session.
-func (l *Local) Thumbnail(_ context.Context, id string) (*Picture, error) {
+func (l *Local) Thumbnail(ctx context.Context, id string) (*Picture, error) {
 	r, err := l.begun(id)
 	if err != nil {
 		return nil, err
@@ -120,11 +127,16 @@ func (l *Local) Thumbnail(_ context.Context, id string) (*Picture, error) {
 	if reel := l.previews.get(r.ID); reel != nil && r.Status != Done {
 		return shrink(reel.Pictures[len(reel.Pictures)/2], thumbnailSide), nil
 	}
-	if !r.folder.Has(thumbnailFile) {
+	picture, _, err := media.ReadPicture(r.folder.Path(thumbnailFile))
+	if err == nil {
+		return picture, nil
+	} else if r.Status != Done {
 		return nil, ErrNothingYet
 	}
-	picture, _, err := media.ReadPicture(r.folder.Path(thumbnailFile))
-	return picture, err
+	if picture, err = l.Frame(ctx, id, r.Recipe.Length()/2); err != nil {
+		return nil, err
+	}
+	return shrink(picture, thumbnailSide), nil
 }
 
 // Frame implements Session.
@@ -136,7 +148,8 @@ func (l *Local) Frame(ctx context.Context, id string, index int) (frame *Picture
 	case index < 0 || index >= r.Recipe.Length():
 		return nil, fmt.Errorf("take %s has frames 0 to %d, not %d", r.ID, r.Recipe.Length()-1, index)
 	case r.Status == Done:
-		return frameOf(ctx, r.folder.Path(clipFile), index)
+		frame, err = frameOf(ctx, r.folder.Path(clipFile), index)
+		return frame, r.explainResult(clipFile, err)
 	}
 	if window := r.windowAt(r.Step); index >= window.First+window.Frames {
 		return nil, fmt.Errorf("%w at frame %d", ErrNothingYet, index)
@@ -167,10 +180,10 @@ func (l *Local) SoundFile(ctx context.Context, id string) (string, error) {
 		return "", err
 	}
 	if r.Status == Done {
-		return r.folder.Path(soundFile), nil
+		return r.result(soundFile)
 	}
 	name := fmt.Sprintf("preview-%d.wav", r.Step)
-	if r.folder.Has(name) {
+	if _, notes, err := media.ReadSound(ctx, r.folder.Path(name)); err == nil && len(notes) == 0 {
 		return r.folder.Path(name), nil
 	}
 	err = l.predict(ctx, r, func(ctx context.Context, run *engine.Run) error {
@@ -214,7 +227,11 @@ func (l *Local) Export(_ context.Context, id, path string) (string, error) {
 	if info, err := os.Stat(path); path == "" || strings.HasSuffix(path, "/") || err == nil && info.IsDir() {
 		path = filepath.Join(path, "h3-"+r.ID+".mp4")
 	}
-	clip, err := os.Open(r.folder.Path(clipFile))
+	source, err := r.result(clipFile)
+	if err != nil {
+		return "", err
+	}
+	clip, err := os.Open(source)
 	if err != nil {
 		return "", err
 	}

@@ -152,7 +152,7 @@ func (w *worker) openRun(ctx context.Context, r *record, report func(Progress)) 
 	defer func() { _ = state.Close() }()
 	run, err := w.rig.engine.Resume(request, bufio.NewReader(state), report)
 	if err != nil {
-		err = fmt.Errorf("resuming from %s: %w", state.Name(), err)
+		err = r.explainState(err)
 	}
 	return request, run, err
 }

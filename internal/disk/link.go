@@ -10,6 +10,11 @@ func Link(from, to string) error {
 	if os.Link(from, to) == nil {
 		return nil
 	}
+	return Copy(from, to)
+}
+
+// Copy replaces the file to with a copy of from, all at once.
+func Copy(from, to string) error {
 	file, err := os.Open(from)
 	if err != nil {
 		return err

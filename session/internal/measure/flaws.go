@@ -23,13 +23,14 @@ const (
 
 type sketch [sketchSide * sketchSide * channels]float64
 
-// Flaws watches the frames of one clip for the signs of a run that went wrong without failing.
+// Flaws watches one clip for the signs of a run that went wrong without failing.
 type Flaws struct {
 	frames       int
 	before, last *sketch
 	flashes      []int
 	// blank is the run of blank frames that ends at the last one, and longest the longest so far.
 	blank, longest stretch
+	audible        bool
 }
 
 type stretch struct{ first, frames int }
@@ -49,9 +50,14 @@ func (f *Flaws) Add(frame *media.Picture) {
 	f.frames++
 }
 
-// Warnings describes what was seen, and what is heard in the clip's sound. Blank frames that last
-// under a second pass for a fade.
-func (f *Flaws) Warnings(sound *media.Sound) (warnings []string) {
+// Hear takes in the next block of sound. It never fails.
+func (f *Flaws) Hear(block *media.Sound) error {
+	f.audible = f.audible || !silent(block.Left) || !silent(block.Right)
+	return nil
+}
+
+// Warnings describes what was seen and heard. Blank frames that last under a second pass for a fade.
+func (f *Flaws) Warnings() (warnings []string) {
 	const remedy = ": unless the prompt asks for that, try another seed or exact settings, and run `h3studio doctor` if it happens again"
 	if blank := f.longest; blank.frames == f.frames {
 		warnings = append(warnings, "the picture is blank throughout"+remedy)
@@ -63,7 +69,7 @@ func (f *Flaws) Warnings(sound *media.Sound) (warnings []string) {
 	} else if count > 1 {
 		warnings = append(warnings, fmt.Sprintf("there are %d one-frame flashes, from frame %d on%s", count, f.flashes[0], remedy))
 	}
-	if silent(sound.Left) && silent(sound.Right) {
+	if !f.audible {
 		warnings = append(warnings, "the sound is silent"+remedy)
 	}
 	return warnings

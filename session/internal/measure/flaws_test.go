@@ -67,7 +67,8 @@ func TestFlawsAreFlaggedAtFullLength(t *testing.T) {
 		for i := range 362 {
 			flaws.Add(c.frame(i))
 		}
-		if got := flaws.Warnings(c.sound); !slices.EqualFunc(got, c.want, strings.HasPrefix) {
+		_, _ = flaws.Hear(c.sound), flaws.Hear(tones(0, 0))
+		if got := flaws.Warnings(); !slices.EqualFunc(got, c.want, strings.HasPrefix) {
 			t.Errorf("%s gives %q, want %q", name, got, c.want)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"io"
 	"os"
 	"path"
 	"path/filepath"
@@ -23,7 +22,7 @@ func InputName(source string) (string, error) {
 	name := strings.ToValidUTF8(filepath.Base(source), "_") // JSON must be able to hold it
 	whole := sha256.New()
 	for _, member := range members {
-		sum, err := Hash(filepath.Join(source, member))
+		sum, err := disk.Hash(filepath.Join(source, member))
 		if err != nil {
 			return "", err
 		}
@@ -71,23 +70,4 @@ func members(source string) ([]string, error) {
 }
 
 // Copy replaces the file to with a copy of from, all at once.
-func Copy(from, to string) error {
-	return disk.WithRoomHint(disk.Write(to, func(w io.Writer) error { return pour(w, from) }))
-}
-
-// Hash returns the SHA-256 of a file, in hexadecimal.
-func Hash(path string) (string, error) {
-	hash := sha256.New()
-	err := pour(hash, path)
-	return hex.EncodeToString(hash.Sum(nil)), err
-}
-
-func pour(w io.Writer, path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = file.Close() }()
-	_, err = io.Copy(w, file)
-	return err
-}
+func Copy(from, to string) error { return disk.WithRoomHint(disk.Copy(from, to)) }

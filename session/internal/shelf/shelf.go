@@ -57,11 +57,11 @@ func (s Shelf) last() uint64 {
 	return slices.Max(append(numbers, 0))
 }
 
-// Find returns the folder of that id, if it holds the named file.
-func (s Shelf) Find(id, file string) (Folder, bool) {
+// Find returns the folder of that id, if it holds any of the named files.
+func (s Shelf) Find(id string, files ...string) (Folder, bool) {
 	number, err := strconv.ParseUint(id, 10, 32)
 	folder := s.numbered(number)
-	return folder, err == nil && folder.Has(file)
+	return folder, err == nil && slices.ContainsFunc(files, folder.Has)
 }
 
 // List returns every folder, newest first.

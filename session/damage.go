@@ -1,0 +1,138 @@
+package session
+
+import (
+	"archive/zip"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+
+	"github.com/h3studio/h3studio/internal/disk"
+	"github.com/h3studio/h3studio/internal/plain"
+	"github.com/h3studio/h3studio/internal/stored"
+	"github.com/h3studio/h3studio/session/internal/shelf"
+)
+
+// takeFiles are those of which any one makes a folder a take.
+var takeFiles = []string{recordFile, stateFile, clipFile}
+
+// load reads the folder's record. Its error is fs.ErrNotExist only for a folder that is no take.
+func (r *record) load() error {
+	file := r.folder.Path(recordFile)
+	err := stored.Read(file, r)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && slices.ContainsFunc(takeFiles[1:], r.folder.Has):
+		err = fmt.Errorf("%s is missing", file)
+	case err == nil && !r.plausible():
+		err = fmt.Errorf("%s %w (its status or its steps make no sense)", file, stored.ErrDamaged)
+	case !errors.Is(err, stored.ErrDamaged):
+		return err
+	}
+	if r.folder.Has(clipFile) {
+		return fmt.Errorf("%w, but its clip is there, and `%s` makes the take again", err, plain.Command("h3studio", "generate", "--recipe", r.folder.Path(clipFile)))
+	}
+	return fmt.Errorf("%w: put it back from a backup, or run `h3studio takes delete %s`", err, r.folder.ID())
+}
+
+func (r *record) plausible() bool {
+	return slices.Contains([]Status{Queued, Running, Paused, Done, Failed, Cancelled}, r.Status) && 0 <= r.Step && 0 < r.Steps
+}
+
+// mend readies a take to go on, and says what that costs it if it has lost its state. It finds a
+// damaged window now, not once all the others have been sampled.
+func (r *record) mend() (setback string, err error) {
+	if err := r.mendInputs(); err != nil || r.Step == 0 {
+		return "", err
+	}
+	whole, earlier := 0, len(r.windowsUpTo(r.Step))-1
+	for whole < earlier && wholeArchive(r.windowFile(whole+1)) {
+		whole++
+	}
+	switch state := r.folder.Path(stateFile); {
+	case r.folder.Has(stateFile) && whole < earlier:
+		return "", fmt.Errorf("%s is missing or damaged: put it back from a backup, or delete %s, and resuming samples again from that window on", r.windowFile(whole+1), state)
+	case r.folder.Has(stateFile):
+		return "", nil
+	case whole > 0:
+		return fmt.Sprintf("its %s was missing, so the take began again after window %d", stateFile, whole), disk.Link(r.windowFile(whole), state)
+	}
+	return fmt.Sprintf("its %s was missing, so the take began again from the first step", stateFile), nil
+}
+
+// windowFile holds the state in which a window, counted from 1, ended.
+func (r *record) windowFile(number int) string {
+	return r.folder.Path(fmt.Sprintf("window-%04d.bin", number))
+}
+
+func wholeArchive(path string) bool {
+	archive, err := zip.OpenReader(path)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = archive.Close() }()
+	return !slices.ContainsFunc(archive.File, func(entry *zip.File) bool {
+		_, err := fs.ReadFile(archive, entry.Name) // which checks its CRC
+		return err != nil
+	})
+}
+
+// mendInputs checks the take's copies of its inputs against the hashes in their names. It copies a
+// damaged one again if the user's file is still what it was.
+func (r *record) mendInputs() (err error) {
+	r.Recipe.WithPaths(func(name string) string {
+		switch origin := r.Origins[name]; {
+		case holds(r.folder.Path(name), name):
+		case holds(origin, name):
+			err = cmp.Or(err, r.folder.Keep(origin, name))
+		default:
+			err = cmp.Or(err, fmt.Errorf("take %s's copy of an input, %s, is missing or damaged: put the original back at %s, and try again", r.ID, name, origin))
+		}
+		return name
+	})
+	return err
+}
+
+// holds reports whether a file has the content that a take's copy of that name should have.
+func holds(file, name string) bool {
+	found, err := shelf.InputName(file)
+	return err == nil && path.Dir(found) == path.Dir(name)
+}
+
+// checkResult refuses a finished take's clip or sound that is no longer what was written.
+func (r *record) checkResult(name string) error {
+	want := map[string]string{clipFile: r.Receipt.ClipSHA256, soundFile: r.Receipt.SoundSHA256}[name]
+	if sum, err := disk.Hash(r.folder.Path(name)); err != nil || want != "" && sum != want {
+		return fmt.Errorf("%s is missing or damaged", r.folder.Path(name))
+	}
+	return nil
+}
+
+// result returns the path of a finished take's clip or sound, once it is known to be whole.
+func (r *record) result(name string) (string, error) {
+	if err := r.checkResult(name); err != nil {
+		return "", fmt.Errorf("%w: `h3studio resume %s --decode-again` writes it anew, without sampling", err, r.ID)
+	}
+	return r.folder.Path(name), nil
+}
+
+// explainResult replaces the error of reading a finished take's file, if that file is the cause.
+func (r *record) explainResult(name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	_, damage := r.result(name)
+	return cmp.Or(damage, err)
+}
+
+// explainState adds the way out to the error of a saved state that cannot be resumed.
+func (r *record) explainState(err error) error {
+	switch err = fmt.Errorf("%s: %w", r.folder.Path(stateFile), err); {
+	case !errors.Is(err, stored.ErrDamaged):
+		return err
+	case r.folder.Has(clipFile):
+		return fmt.Errorf("%w: `h3studio takes show %s` gives the command that makes the take again", err, r.ID)
+	}
+	return fmt.Errorf("%w: delete that file, and resuming samples its steps again", err)
+}
