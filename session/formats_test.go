@@ -1,10 +1,15 @@
 package session
 
 import (
+	"archive/zip"
+	"bytes"
 	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/h3studio/h3studio/assets"
+	"github.com/h3studio/h3studio/presets"
+	"github.com/h3studio/h3studio/session/internal/shelf"
 )
 
 // testdata/home-v1 is the JSON of a home as the first release wrote it, with its inputs. Never edit
@@ -25,5 +30,74 @@ func TestAHomeOfTheFirstReleaseOpens(t *testing.T) {
 	}
 	if desk, _, err := l.Desk(ctx); err != nil || desk.Recipe.Seed != 166306 || desk.Preset != "default" {
 		t.Errorf("the desk is %+v, %v", desk, err)
+	}
+}
+
+// alike fails unless two takes differ by no more than another processor's rounding.
+func alike(t *testing.T, l *Local, got, want Take) {
+	t.Helper()
+	if d := must(l.Distance(t.Context(), got.ID, want.ID))(t); d.PSNR < 45 || d.Sound > 0.05 || got.Receipt.BlocksRun != want.Receipt.BlocksRun {
+		t.Errorf("take %s is at %+v from an unbroken run, after %d blocks of %d", got.ID, d, got.Receipt.BlocksRun, want.Receipt.BlocksRun)
+	}
+}
+
+// testdata/states-v1 has the first release's states on the tiny model: finished, paused with reused
+// steps, paused with a cache, and paused in a second window. Beside them is the first one's master,
+// less its sound. Never edit them.
+func TestStatesOfTheFirstReleaseGoOn(t *testing.T) {
+	t.Parallel()
+	ctx, options := t.Context(), tinyOptions(t.TempDir())
+	ok(t, os.CopyFS(options.Home.Data, os.DirFS("testdata/states-v1")))
+	l := open(t, options)
+	for id, steps := range map[string]int{"1": 3, "2": 4, "3": 2, "4": 3} {
+		frozen, first := must(l.Take(ctx, id))(t), -1
+		resumed := must(l.Run(ctx, id, options.Setup, 0, Outputs{DecodeAgain: true, Progress: func(take Take) {
+			if first < 0 {
+				first = take.Step
+			}
+		}}))(t)
+		if alike(t, l, resumed, finish(t, l, frozen.Recipe)); first != steps {
+			t.Errorf("take %s went on from step %d, want %d", id, first, steps)
+		}
+	}
+
+	master := filepath.Join(options.Home.Data, "master")
+	ok(t, shelf.Copy(must(l.SoundFile(ctx, "1"))(t), filepath.Join(master, soundFile)))
+	extended := func(source Extension) Take {
+		return finish(t, l, Recipe{Prompt: "It sinks.", Frames: 4, Extend: source, Speed: presets.Speed{Steps: 2}})
+	}
+	alike(t, l, extended(Extension{Path: master}), extended(Extension{Take: "1"}))
+}
+
+func TestFilesOfANewerReleaseAreRefusedAndKept(t *testing.T) {
+	const newer = `{"version":2,"status":{},"recipe":[],"takes":0,"starred":"gold"}`
+	var state bytes.Buffer
+	archive := zip.NewWriter(&state)
+	must(must(archive.Create("state.json"))(t).Write([]byte(`{"version":2,"done":{}}`)))(t)
+	ok(t, archive.Close())
+	ctx := t.Context()
+	resume := func(l *Local) error {
+		_, err := l.Run(ctx, "2", tinyOptions("").Setup, 0, Outputs{})
+		return err
+	}
+	for _, c := range []struct {
+		file, content string
+		use           func(*Local) error
+	}{
+		{"takes/0002/take.json", newer, resume},
+		{"takes/0002/state.bin", state.String(), resume},
+		{"takes/0002/marks.json", newer, func(l *Local) error { return l.Star(ctx, "2", true) }},
+		{"comparisons/0001/comparison.json", newer, func(l *Local) error { _, err := l.Comparison(ctx, "1"); return err }},
+		{"desks/demo.json", newer, func(l *Local) error { _, _, err := l.Desk(ctx); return err }},
+		{"desks/demo.json", newer, func(l *Local) error { return l.SaveDesk(ctx, Desk{}) }},
+	} {
+		options := tinyOptions(t.TempDir())
+		options.Setup, options.Demo = Setup{}, assets.Demo()
+		ok(t, os.CopyFS(options.Home.Data, os.DirFS("testdata/states-v1")))
+		path := filepath.Join(options.Home.Data, c.file)
+		plant(t, path, c.content)
+		if says(t, c.use(open(t, options)), path, "version 2", "update h3studio"); string(must(os.ReadFile(path))(t)) != c.content {
+			t.Errorf("%s was replaced", c.file)
+		}
 	}
 }

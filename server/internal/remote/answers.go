@@ -2,6 +2,7 @@ package remote
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/h3studio/h3studio/server/internal/intake"
 	"github.com/h3studio/h3studio/session"
@@ -10,8 +11,20 @@ import (
 // mostPresets is more than a comparison's sheet can show.
 const mostPresets = 64
 
+// greetedTakes are the newest, which a greeting has beside the queue. A long history would slow the start.
+const greetedTakes = 200
+
 func (r request) hello() (greeting, error) {
-	takes, err := r.session.Takes(r.ctx, session.Filter{})
+	takes, err := r.session.Takes(r.ctx, session.Filter{Limit: greetedTakes})
+	if err != nil {
+		return greeting{}, err
+	}
+	queued, err := r.session.Queued(r.ctx)
+	for _, take := range queued {
+		if !slices.ContainsFunc(takes, func(t session.Take) bool { return t.ID == take.ID }) {
+			takes = append(takes, take)
+		}
+	}
 	return greeting{protocol, r.session.Info(), takes}, err
 }
 

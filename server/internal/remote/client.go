@@ -72,7 +72,7 @@ func Connect(ctx context.Context, address, key string, home session.Home) (*Clie
 	if err := first.check(); err != nil {
 		return nil, err
 	}
-	c.catchUp(first)
+	c.catchUp(ctx, first)
 	c.dropStaleCopies()
 	var life context.Context
 	life, c.end = context.WithCancel(context.Background())

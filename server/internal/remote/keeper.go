@@ -2,14 +2,10 @@ package remote
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 
-	"github.com/h3studio/h3studio/internal/disk"
+	"github.com/h3studio/h3studio/internal/stored"
 	"github.com/h3studio/h3studio/presets"
 	"github.com/h3studio/h3studio/session"
 )
@@ -28,10 +24,8 @@ func (c *Client) SavePreset(_ context.Context, preset presets.Preset) error {
 	return presets.Save(c.presetsFile(), preset)
 }
 
-const deskVersion = 1
-
 type storedDesk struct {
-	Version int `json:"version"`
+	stored.Header
 	session.Desk
 }
 
@@ -42,20 +36,11 @@ func (c *Client) deskFile() string {
 
 // Desk implements Session.
 func (c *Client) Desk(context.Context) (session.Desk, bool, error) {
-	var stored storedDesk
-	text, err := os.ReadFile(c.deskFile())
-	if errors.Is(err, fs.ErrNotExist) {
-		return session.Desk{}, false, nil
-	} else if err == nil {
-		err = json.Unmarshal(text, &stored)
+	var saved storedDesk
+	if err := stored.ReadIfThere(c.deskFile(), &saved); err != nil {
+		return session.Desk{}, false, err
 	}
-	if stored.Version > deskVersion {
-		err = fmt.Errorf("it has format version %d, and this h3studio reads up to %d: update h3studio", stored.Version, deskVersion)
-	}
-	if err != nil {
-		return session.Desk{}, false, fmt.Errorf("%s: %w", c.deskFile(), err)
-	}
-	return stored.Desk, true, nil
+	return saved.Desk, saved.Version > 0, nil
 }
 
 // SaveDesk implements Session.
@@ -66,9 +51,5 @@ func (c *Client) SaveDesk(_ context.Context, desk session.Desk) error {
 		}
 		return path
 	})
-	text, err := json.MarshalIndent(storedDesk{deskVersion, desk}, "", "  ")
-	if err != nil {
-		return err
-	}
-	return disk.WriteFile(c.deskFile(), text)
+	return stored.Replace(c.deskFile(), &storedDesk{Desk: desk})
 }

@@ -128,7 +128,7 @@ func (c *Client) listen(ctx context.Context) error {
 				return errors.New("the connection was closed")
 			}
 			if data, isData := bytes.CutPrefix(line, []byte("data: ")); isData {
-				if err := c.hear(data); err != nil {
+				if err := c.hear(ctx, data); err != nil {
 					return err
 				}
 			}
@@ -151,7 +151,7 @@ func (w watched) Read(p []byte) (int, error) {
 	return w.Reader.Read(p)
 }
 
-func (c *Client) hear(data []byte) error {
+func (c *Client) hear(ctx context.Context, data []byte) error {
 	var item news
 	if err := json.Unmarshal(data, &item); err != nil {
 		return err
@@ -171,7 +171,7 @@ func (c *Client) hear(data []byte) error {
 		if c.link.revive() {
 			c.note("The link to %s is back.", c.base.Host)
 		}
-		c.catchUp(*item.Greeting)
+		c.catchUp(ctx, *item.Greeting)
 		return nil
 	}
 	c.publish(item.Event)
@@ -185,7 +185,7 @@ func (c *Client) setInfo(info session.Info) {
 }
 
 // catchUp publishes the events that lead from what was last heard to the state in a greeting.
-func (c *Client) catchUp(now greeting) {
+func (c *Client) catchUp(ctx context.Context, now greeting) {
 	c.setInfo(now.Info)
 	before := c.link.takes
 	c.link.takes = map[string]session.Take{}
@@ -195,8 +195,14 @@ func (c *Client) catchUp(now greeting) {
 		}
 		delete(before, take.ID)
 	}
-	for _, take := range before {
-		c.publish(session.Event{Kind: session.TakeDeleted, Take: take})
+	for _, take := range before { // deleted, or too old for a greeting
+		if found, err := callTake.ask(ctx, c, args{ID: take.ID}); errors.Is(err, session.ErrNoTake) {
+			c.publish(session.Event{Kind: session.TakeDeleted, Take: take})
+		} else if err != nil {
+			c.link.takes[take.ID] = take // the next greeting asks again
+		} else if !reflect.DeepEqual(found, take) {
+			c.publish(session.Event{Kind: session.TakeChanged, Take: found})
+		}
 	}
 	c.publish(session.Event{Kind: session.QueueChanged})
 	c.publish(session.Event{Kind: session.InfoChanged})

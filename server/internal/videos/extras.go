@@ -2,15 +2,12 @@ package videos
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
 
-	"github.com/h3studio/h3studio/internal/disk"
+	"github.com/h3studio/h3studio/internal/stored"
 	"github.com/h3studio/h3studio/session"
 )
 
@@ -21,11 +18,9 @@ const (
 	renderedFile = "rendered-%s.mp4"
 )
 
-const extrasVersion = 1
-
 // extras are what a video has that a take does not.
 type extras struct {
-	Version int `json:"version"`
+	stored.Header
 	// Created is the take's. It tells a later take of the same number, in a history that was wiped.
 	Created     time.Time `json:"created"`
 	RemixedFrom string    `json:"remixed_from,omitempty"`
@@ -45,19 +40,8 @@ func (e extras) empty() bool {
 func (a *API) path(id, name string) string { return filepath.Join(a.intake.Folder("videos"), id, name) }
 
 func (a *API) readExtras(take session.Take) (e extras, err error) {
-	text, err := os.ReadFile(a.path(take.ID, extrasFile))
-	if errors.Is(err, fs.ErrNotExist) {
-		return e, nil
-	} else if err == nil {
-		err = json.Unmarshal(text, &e)
-	}
-	switch {
-	case err != nil:
-		return extras{}, fmt.Errorf("%s of video %s cannot be read: %w", extrasFile, take.ID, err)
-	case e.Version > extrasVersion:
-		return extras{}, fmt.Errorf("video %s has format version %d, and this h3studio reads up to %d: update h3studio", take.ID, e.Version, extrasVersion)
-	case !e.Created.Equal(take.Created):
-		return extras{}, nil
+	if err := stored.ReadIfThere(a.path(take.ID, extrasFile), &e); err != nil || !e.Created.Equal(take.Created) {
+		return extras{}, err
 	}
 	return e, nil
 }
@@ -67,12 +51,8 @@ func (a *API) writeExtras(take session.Take, j *job) error {
 	if e.Warnings = j.warnings; e.empty() {
 		return nil
 	}
-	e.Version, e.Created = extrasVersion, take.Created
-	text, err := json.MarshalIndent(e, "", "  ")
-	if err == nil {
-		err = disk.WriteFile(a.path(take.ID, extrasFile), text)
-	}
-	return err
+	e.Created = take.Created
+	return stored.Write(a.path(take.ID, extrasFile), &e)
 }
 
 // Sweep removes what is kept for videos whose takes were deleted by other means.
