@@ -124,14 +124,14 @@ func TestATurboTakeCanBeMadeAgainWithoutSharingItsLoRA(t *testing.T) {
 // Any text that is added to a recipe fails here until it is guarded as a path, or listed as none.
 func TestEveryPathOfARecipeIsGuarded(t *testing.T) {
 	r := newStalledRig(t, server.Options{})
-	noPaths := []string{"Prompt", "WindowPrompts", "Take", "ReferenceImageSize"}
+	noPaths := []string{"Prompt", "WindowPrompts", "Take", "ReferenceImageSize", "MadeBy"}
 	secret := r.write(filepath.Join(t.TempDir(), "secret.png"), r.read(firstPicture))
 	recipe := tinyRecipe()
 	var tried []string
 	var try func(name string, value reflect.Value)
 	try = func(name string, value reflect.Value) {
 		switch {
-		case !value.CanSet():
+		case !value.CanSet(), slices.Contains(noPaths, name):
 		case value.Kind() == reflect.Struct:
 			for field, inner := range value.Fields() {
 				try(field.Name, inner)
@@ -144,7 +144,7 @@ func TestEveryPathOfARecipeIsGuarded(t *testing.T) {
 			value.Set(reflect.New(value.Type().Elem()))
 			try(name, value.Elem())
 			value.SetZero()
-		case value.Type() == reflect.TypeFor[string]() && !slices.Contains(noPaths, name):
+		case value.Type() == reflect.TypeFor[string]():
 			t.Log("trying", name)
 			tried = append(tried, name)
 			value.SetString(secret)

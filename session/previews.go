@@ -51,6 +51,8 @@ func (p *previews) forget(id string) {
 
 // sweep clears a folder of what a killed process left, unless this one may be filing a preview there.
 func (l *Local) sweep(folder shelf.Folder) {
+	l.mu.Lock() // or it could take away a record that is being written
+	defer l.mu.Unlock()
 	if l.previews.get(folder.ID()) == nil {
 		folder.Sweep()
 	}
