@@ -35,7 +35,7 @@ func (m *Model) probeSource(ctx context.Context, r *Recipe) (s sourceClip, err e
 	case r.FirstFrame != "":
 		return s, fmt.Errorf("a clip that extends %s starts where that ends: leave out the first frame", e.Path)
 	}
-	frames := 0
+	var frames int
 	if isMaster(e.Path) {
 		if s, frames, err = readMaster(e.Path); err == nil && e.Frames > frames {
 			err = fmt.Errorf("the take to extend has %d frames, not %d: continue from an earlier one", frames, e.Frames)
