@@ -16,7 +16,7 @@ import (
 // longFlags say how a clip is pinned, made in windows, and joined to what exists.
 type longFlags struct {
 	FrameAt      []string `sep:"none" placeholder:"INDEX:FILE" help:"Pin a picture to a frame, counted from 0. Up to 12."`
-	Window       count    `placeholder:"N" help:"Make a clip of any length in windows of N frames: 17n+5, from 39 to 362."`
+	Window       count    `placeholder:"N" help:"Make a clip of any length in windows of N frames: 17n+5, up to 362."`
 	Overlap      count    `placeholder:"N" help:"The frames that a window or an extension sees of what came before: 17n+1, and 18 unless given."`
 	WindowPrompt []string `sep:"none" placeholder:"N:TEXT" help:"Give window N, counted from 1, a prompt of its own."`
 	Extend       string   `placeholder:"FILE|TAKE" help:"Continue a video or a finished take. --frames and --seconds then say how much to add."`

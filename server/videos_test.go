@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"image/png"
 	"net/http"
 	"path/filepath"
@@ -135,6 +136,18 @@ func TestAnExtensionFollowsItsSource(t *testing.T) {
 		t.Errorf("frame 10 is %.1f from the source's, and %.1f from another of its frames", same, other)
 	}
 	r.post("/v1/videos/extensions", fields{"prompt": "x"}).refused(400, "invalid_value", "video[id]")
+}
+
+func TestAnExtensionStoredWithALeadIsStillServedWhole(t *testing.T) {
+	r := newRig(t, server.Options{})
+	take := r.direct(tinyRecipe())
+	folder := filepath.Join(r.options.Home.Data, "server", "videos", take.ID)
+	r.write(filepath.Join(folder, "lead"), r.read(must(r.local.ClipFile(t.Context(), take.ID))(r)))
+	r.write(filepath.Join(folder, "video.json"), fmt.Appendf(nil, `{"version":1,"created":%s,"lead_frames":21}`, must(take.Created.MarshalJSON())(r)))
+	_, clip := r.probe(r.get("/v1/videos/" + take.ID + "/content").bytes())
+	r.equal("its frames", len(r.frames(clip)), 21+22)
+	more := r.post("/v1/videos/extensions", fields{"prompt": "On.", "seconds": 0.25, "video": fields{"id": take.ID}})
+	r.equal("the frames of its own extension", r.await(more.id(), "completed")["frames"], 21+22+6)
 }
 
 func TestALongVideoIsAskedForWithAWindow(t *testing.T) {

@@ -88,6 +88,8 @@ func TestAnchorStaysTrue(t *testing.T) {
 		{"other words kept", own + body, Clip{Seconds: 3, First: true, Last: true}, Wording{},
 			"Picture 1 (Shot 1) sits at the 0.00-second point, Picture 2 (Shot 2) at the 3.00-second point.\n\n" + body},
 		{"other kind replaced", own + body, Clip{Seconds: 3, Last: true}, Wording{Last: "Picture 1: Shot {shot}, {seconds} seconds"}, "Picture 1: Shot 2, 3.00 seconds\n\n" + body},
+		{"numbered after pins", body, Clip{Seconds: 3, Pins: 2, Last: true}, Wording{}, "The video ends on <Picture 3> in [Shot 2] at 3.00 seconds.\n\n" + body},
+		{"retimed after pins", "It ends on <Picture 3> at 9.00 seconds.\n\n" + body, Clip{Seconds: 3, Pins: 2, Last: true}, Wording{}, "It ends on <Picture 3> at 3.00 seconds.\n\n" + body},
 		{"removed", own + body, Clip{Seconds: 3}, Wording{}, body},
 		{"plain prose left alone", "Picture 1 wobbles for 2.50 seconds", Clip{Seconds: 3, First: true}, Wording{}, "Picture 1 wobbles for 2.50 seconds"},
 	} {
