@@ -62,6 +62,7 @@ type console struct {
 	out, err io.Writer
 	given    givenFlags
 	help     func()
+	commands []string
 }
 
 // Main runs the command that args give and returns its exit status.
@@ -118,6 +119,9 @@ func (c *console) dispatch(args []string) error {
 		return usageError{err}
 	}
 	c.given = flagsIn(parsed)
+	for _, command := range parser.Model.Children {
+		c.commands = append(c.commands, command.Name)
+	}
 	c.help = func() { _, _ = parser.Parse([]string{"--help"}) }
 	return parsed.Run(c)
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/alecthomas/kong"
 
@@ -35,8 +34,7 @@ func (s *studioCommand) Run(c *console) error {
 		return err
 	}
 	if len(flags.Stray) > 0 {
-		commands := strings.Fields("studio generate resume takes shots compare pull doctor bench serve worker")
-		return usageError{fmt.Errorf("there is no command %q%s; a prompt goes after -p", flags.Stray[0], spelling.Hint(flags.Stray[0], commands))}
+		return usageError{fmt.Errorf("there is no command %q%s; a prompt goes after -p", flags.Stray[0], spelling.Hint(flags.Stray[0], c.commands))}
 	}
 	if !interactive {
 		c.help()

@@ -3,12 +3,14 @@ package engine
 import (
 	"archive/zip"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 
 	"github.com/h3studio/h3studio/engine/internal/denoise"
 	"github.com/h3studio/h3studio/internal/stored"
@@ -124,6 +126,12 @@ func (e *Engine) Resume(request *Request, state io.Reader, report func(Progress)
 		return nil, err
 	}
 	r.recipe.Speed, r.recipe.Changes, r.receipt = h.Speed, h.Changes, h.Receipt
+	if _, err := h.Speed.Checked(); err != nil || h.Speed.Steps == 0 {
+		return nil, damaged(cmp.Or(err, errors.New("it has no steps")))
+	}
+	if r.recipe.Changes, err = r.recipe.checkedChanges(); err != nil {
+		return nil, damaged(err)
+	}
 	if r.windows = r.recipe.Windows(); h.Window < 0 || h.Window >= len(r.windows) {
 		return nil, damaged(fmt.Errorf("it is in window %d of %d", h.Window+1, len(r.windows)))
 	}
@@ -163,6 +171,9 @@ func openState(state io.Reader) (*zip.Reader, heading, error) {
 		return nil, h, fmt.Errorf("reading the saved state: %w", err)
 	}
 	archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
+	if err == nil && slices.ContainsFunc(archive.File, func(f *zip.File) bool { return f.Method != zip.Store }) {
+		err = errors.New("it is compressed") // and so could unpack to any size
+	}
 	if err == nil {
 		data, err = fs.ReadFile(archive, stateHeading)
 	}

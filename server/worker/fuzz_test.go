@@ -13,6 +13,7 @@ func FuzzParcelsStayInTheirFolder(f *testing.F) {
 	f.Add(byte(tar.TypeReg), "inputs/a.png", "state")
 	f.Add(byte(tar.TypeSymlink), "link", "link/a")
 	f.Add(byte(tar.TypeReg), "../a", "/a")
+	f.Add(byte(tar.TypeReg), ".", "a")
 	f.Fuzz(func(t *testing.T, kind byte, first, second string) {
 		var packed bytes.Buffer
 		archive := tar.NewWriter(&packed)

@@ -58,10 +58,10 @@ func ReadConfig(folder weights.Folder) (Config, error) {
 		RopeAngles    *int `json:"rope_inv_freq_len"`
 	}{&c.RefinerBlocks, &c.FFN, &c.VideoChannels, &c.AudioChannels, &c.TimeFeatures, &c.TimeHidden, &c.RopeAngles}
 	err := cmp.Or(folder.ReadJSON("config.json", &c, &original), folder.Positive("config.json", map[string]int{
-		"hidden_size": c.Hidden, "num_layers": c.Blocks, "num_attention_heads": c.Heads, "attention_head_dim": c.HeadDim,
+		"hidden_size": c.Hidden, "num_attention_heads": c.Heads, "attention_head_dim": c.HeadDim,
 		"ffn_dim": c.FFN, "in_channels": c.VideoChannels, "audio_in_channels": c.AudioChannels, "text_dim": c.TextWidth,
 		"freq_dim": c.TimeFeatures, "time_embed_hidden_dim": c.TimeHidden, "time_embed_dim": c.TimeWidth, "rope_freq_dim": c.RopeAngles,
-	}))
+	}), folder.Layers("config.json", map[string]int{"num_layers": c.Blocks, "num_refiner_layers": max(c.RefinerBlocks, 1)}))
 	return c, errors.Join(err, c.check(folder.Name("config.json")))
 }
 

@@ -64,6 +64,14 @@ type PixelRange struct {
 	Most  int `json:"longest_edge"`
 }
 
+func (r *PixelRange) check(source string) error {
+	const mostLeast = 1 << 20 // every picture is enlarged to Least
+	if r.Most < 1 || r.Least > min(r.Most, mostLeast) {
+		return fmt.Errorf("%s asks for pictures of %d to %d pixels, which no H3 model does: download it again", source, r.Least, r.Most)
+	}
+	return nil
+}
+
 // Released returns the dimensions of Qwen3-VL-32B.
 func Released() Config {
 	return Config{
@@ -84,15 +92,15 @@ func ReadConfig(encoder, processor weights.Folder) (Config, error) {
 	err := encoder.ReadJSON("config.json", &c)
 	for file, size := range map[string]*PixelRange{"preprocessor_config.json": &c.ImagePixels, "video_preprocessor_config.json": &c.VideoPixels} {
 		if processor.Has(file) {
-			err = errors.Join(err, processor.ReadJSON(file, &struct{ Size *PixelRange }{size}))
+			err = errors.Join(err, processor.ReadJSON(file, &struct{ Size *PixelRange }{size}), size.check(processor.Name(file)))
 		}
 	}
 	l, v := c.Language, c.Vision
 	err = errors.Join(err, encoder.Positive("config.json", map[string]int{
 		"vocab_size": l.Vocabulary, "hidden_size": min(l.Hidden, v.Hidden), "intermediate_size": min(l.FFN, v.FFN),
-		"num_attention_heads": l.Heads, "num_key_value_heads": l.KeyHeads, "head_dim": l.HeadDim, "depth": v.Depth,
+		"num_attention_heads": l.Heads, "num_key_value_heads": l.KeyHeads, "head_dim": l.HeadDim,
 		"num_heads": v.Heads, "num_position_embeddings": v.Positions, "patch_size": v.Patch, "spatial_merge_size": v.Merge,
-	}))
+	}), encoder.Layers("config.json", map[string]int{"depth": v.Depth}))
 	if err != nil {
 		return c, err
 	}

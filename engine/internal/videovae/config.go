@@ -5,6 +5,7 @@ package videovae
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/h3studio/h3studio/engine/internal/latent"
 	"github.com/h3studio/h3studio/engine/internal/weights"
@@ -63,11 +64,12 @@ func ReadConfig(folder weights.Folder) (Config, error) {
 	if err == nil && folder.Has("source") {
 		err = c.readOriginal(folder.Sub("source"))
 	}
+	narrowest := slices.Min(slices.Concat(c.Widths, []int{1}))
 	if err = cmp.Or(err, folder.Positive("config.json", map[string]int{
-		"latent_channels": c.Channels, "layers_per_block": c.Resnets, "norm_num_groups": c.Groups, "decoder_num_layers": c.Blocks,
+		"latent_channels": c.Channels, "norm_num_groups": c.Groups, "block_out_channels": narrowest,
 		"decoder_num_attention_heads": c.Heads, "decoder_attention_head_dim": c.HeadDim, "decoder_ffn_mult": c.FFNRatio,
 		"decoder_num_register_tokens": c.Registers, "tile overlap": min(c.Overlap, c.Tile-c.Overlap),
-	})); err != nil {
+	}), folder.Layers("config.json", map[string]int{"layers_per_block": c.Resnets, "decoder_num_layers": c.Blocks})); err != nil {
 		return c, err
 	}
 	return c, c.check(folder.Name("config.json"))
@@ -77,6 +79,9 @@ func (c Config) check(source string) error {
 	if weights.Product(c.SpaceStrides) != latent.Pixels || weights.Product(c.TimeStrides) != framesPerLatent || c.ClipFrames != latent.ChunkFrames ||
 		len(c.SpaceStrides) != len(c.Widths) || len(c.TimeStrides) != len(c.Widths) || c.Tile%latent.Pixels != 0 || c.Overlap%latent.Pixels != 0 {
 		return fmt.Errorf("%s does not describe an H3 video VAE, which shrinks clips of 17 frames 16 times in space and 4 in time", source)
+	}
+	if c.RopeShare > 1 || c.ropeAngles() < 1 {
+		return fmt.Errorf("%s does not describe an H3 video VAE, whose RoPE turns a part of each head", source)
 	}
 	return c.Check(source, c.Channels)
 }
@@ -104,6 +109,9 @@ func (c *Config) readOriginal(source weights.Folder) error {
 	}
 	return err
 }
+
+// ropeAngles counts those of each of three axes.
+func (c Config) ropeAngles() int { return int(float64(c.HeadDim)*c.RopeShare) / 6 }
 
 func (c Config) hidden() int { return c.Heads * c.HeadDim }
 

@@ -90,7 +90,7 @@ func (c Config) tileRows(box latent.Shape) int { return box.Cells() + c.Register
 
 // rope places a tile's cells from −1 to 1 along each axis. The extra tokens are not turned.
 func (v *Decoder) rope(d kernels.Device, box latent.Shape) kernels.NormRope {
-	frequencies := nn.Frequencies(v.RopeTheta, int(float64(v.HeadDim)*v.RopeShare)/6)
+	frequencies := nn.Frequencies(v.RopeTheta, v.ropeAngles())
 	extents, strides := [3]int{box.Frames, box.Height, box.Width}, [3]int{box.Height * box.Width, box.Width, 1}
 	return kernels.NormRope{
 		Heads: kernels.Heads{Query: v.Heads, KeyValue: v.Heads, Dim: v.HeadDim, Allow8Bit: true},

@@ -72,12 +72,21 @@ func unreadable(path string, err error) error {
 
 // Positive refuses a config in which any of the named dimensions is absent, below one or absurdly large.
 func (f Folder) Positive(file string, dimensions map[string]int) error {
+	return f.within(file, dimensions, longestSide)
+}
+
+// Layers is Positive for counts of layers, each of which takes time and memory to bind.
+func (f Folder) Layers(file string, counts map[string]int) error {
+	return f.within(file, counts, mostLayers)
+}
+
+func (f Folder) within(file string, values map[string]int, most int) error {
 	var faults []error
-	for name, value := range dimensions {
+	for name, value := range values {
 		if value < 1 {
 			faults = append(faults, fmt.Errorf("%s lacks a positive %s: %s", f.Name(file), name, downloadAgain))
-		} else if value > longestSide {
-			faults = append(faults, fmt.Errorf("%s has a %s of %d, and no H3 model has more than %d: %s", f.Name(file), name, value, longestSide, downloadAgain))
+		} else if value > most {
+			faults = append(faults, fmt.Errorf("%s has a %s of %d, and no H3 model has more than %d: %s", f.Name(file), name, value, most, downloadAgain))
 		}
 	}
 	return errors.Join(faults...)

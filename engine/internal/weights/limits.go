@@ -15,6 +15,7 @@ const (
 	longestEntry  = 4 << 10 // of the JSON that describes one tensor
 	mostAxes      = 8
 	mostValues    = 1 << 40 // in a tensor
+	mostLayers    = 1 << 10
 	longestSide   = 1 << 22 // of a dimension that sizes a network
 )
 
