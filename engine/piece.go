@@ -67,7 +67,9 @@ func readClean(path, track string, length int) ([]float32, error) {
 	archive, err := zip.OpenReader(path)
 	var values []float32
 	if err == nil {
-		values, err = readArray(&archive.Reader, track+".clean", length)
+		if err = checkStored(&archive.Reader); err == nil {
+			values, err = readArray(&archive.Reader, track+".clean", length)
+		}
 		err = errors.Join(err, archive.Close())
 	}
 	if err != nil {

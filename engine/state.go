@@ -171,8 +171,8 @@ func openState(state io.Reader) (*zip.Reader, heading, error) {
 		return nil, h, fmt.Errorf("reading the saved state: %w", err)
 	}
 	archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
-	if err == nil && slices.ContainsFunc(archive.File, func(f *zip.File) bool { return f.Method != zip.Store }) {
-		err = errors.New("it is compressed") // and so could unpack to any size
+	if err == nil {
+		err = checkStored(archive)
 	}
 	if err == nil {
 		data, err = fs.ReadFile(archive, stateHeading)
@@ -187,6 +187,14 @@ func openState(state io.Reader) (*zip.Reader, heading, error) {
 		return nil, h, damaged(err)
 	}
 	return archive, h, nil
+}
+
+// checkStored refuses compression, under which a small file could unpack to any size.
+func checkStored(archive *zip.Reader) error {
+	if slices.ContainsFunc(archive.File, func(f *zip.File) bool { return f.Method != zip.Store }) {
+		return errors.New("it is compressed")
+	}
+	return nil
 }
 
 func (r *Run) restore(archive *zip.Reader, h heading) (err error) {

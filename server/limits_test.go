@@ -2,7 +2,11 @@ package server_test
 
 import (
 	"bufio"
+	"bytes"
 	"fmt"
+	"image"
+	"image/color"
+	"image/png"
 	"io"
 	"net"
 	"net/http"
@@ -49,8 +53,10 @@ func TestPixelsAndDurationsAreLimited(t *testing.T) {
 	r.post("/v1/videos", tiny(fields{"seconds": 1e9})).refused(400, "invalid_request", "15 s")
 	r.post("/v1/videos", tiny(fields{"recipe": fields{"canvas_max_pixels": 4096 * 4096}})).refused(400, "invalid_value", "canvas_max_pixels")
 
-	header := r.write(filepath.Join(t.TempDir(), "huge.ppm"), []byte("P6 8193 8192 255\n"))
-	r.upload("/v1/videos", tiny(nil), "input_reference", header).refused(400, "invalid_request", "huge.ppm is 8193x8192")
+	var file bytes.Buffer
+	r.ok((&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(&file, image.NewPaletted(image.Rect(0, 0, 8193, 8192), color.Palette{color.Black})))
+	huge := r.write(filepath.Join(t.TempDir(), "huge.png"), file.Bytes())
+	r.upload("/v1/videos", tiny(nil), "input_reference", huge).refused(400, "invalid_request", "huge.png is 8193x8192")
 
 	long, samples := filepath.Join(t.TempDir(), "long.wav"), make([]float32, 301*1000)
 	r.ok(media.WriteWAV(long, &media.Sound{Left: samples, Right: samples, Rate: 1000}))

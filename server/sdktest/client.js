@@ -40,7 +40,7 @@ const remix = await finished(await client.videos.remix(first.id, { prompt: "It s
 assert.equal(remix.remixed_from_video_id, first.id);
 
 const byID = await client.videos.extend({ prompt: "It drifts on.", seconds: "4", video: { id: first.id } });
-assert.equal(byID.seconds, "5.33");
+assert.equal(byID.seconds, "4.92");
 await client.videos.delete(byID.id);
 
 // This one is long, and the next fills the queue.

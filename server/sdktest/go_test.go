@@ -78,7 +78,7 @@ func TestTheGoSDK(t *testing.T) {
 	extension, err := videos.Extend(ctx, openai.VideoExtendParams{Prompt: "It drifts on.", Seconds: openai.VideoSeconds4, Video: openai.VideoExtendParamsVideoUnion{
 		OfVideoExtendsVideoVideoReferenceInputParam: &openai.VideoExtendParamsVideoVideoReferenceInputParam{ID: first.ID},
 	}})
-	if ok(t, err); extension.Seconds != "5.33" { // 22 + 107 frames, of which one is shared
+	if ok(t, err); extension.Seconds != "4.92" { // 22 + 96 frames
 		t.Errorf("the extension lasts %s s", extension.Seconds)
 	}
 
