@@ -64,7 +64,9 @@ func TestWebPProfileIsApplied(t *testing.T) {
 
 func TestSRGBAndBadProfilesLeaveThePixels(t *testing.T) {
 	want := noisy(16, 16)
+	longCurve := rgbProfile(pack(binary.BigEndian, "curv", 0, 1<<15, make([]uint16, 1<<15)), 1, 0, 0, 0, 1, 0, 0, 0, 1)
 	for profile, note := range map[string]string{
+		string(longCurve):   "profile was ignored",
 		string(srgbProfile): "", string(p3Profile[:200]): "profile was ignored",
 		string(greyProfile): "other channels", string(pressProfile()): "other channels",
 	} {

@@ -109,7 +109,7 @@ func remembering(convert converter) converter {
 	}
 }
 
-// profileFitsItsSize checks each count for which the library would take memory unchecked.
+// profileFitsItsSize checks each count for which the library would take memory or time unchecked.
 func profileFitsItsSize(data []byte) bool {
 	const tagCountAt, mostTags = 128, 1000
 	count := numberAt(data, tagCountAt)
@@ -144,12 +144,17 @@ func tableFitsItsSize(table []byte) bool {
 			return false
 		}
 	}
+	// The library takes time in the square of a curve's points. These bounds are Little CMS's and ICC's.
+	const mostPoints, mostTablePoints, tablePointsAt = 0x7fff, 4096, 48
+	if counts := numberAt(table, tablePointsAt); bytes.HasPrefix(table, []byte("mft2")) && max(counts>>16, counts&0xffff) > mostTablePoints {
+		return false
+	}
 	for rest := table; ; rest = rest[4:] { // curves may be nested anywhere in it
 		found := bytes.Index(rest, []byte("curv"))
 		if found < 0 {
 			return true
 		}
-		if rest = rest[found:]; numberAt(rest, pointCountAt) > len(table) {
+		if rest = rest[found:]; numberAt(rest, pointCountAt) > mostPoints {
 			return false
 		}
 	}
