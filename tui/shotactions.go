@@ -47,7 +47,13 @@ func (m *model) shotActions() []action {
 			s.stop()
 			return m.say("No more shots will be queued. x cancels the take on show.")
 		}).only(s.stop != nil),
-		act("w", when(ready, "export"), "Export the chosen takes as one clip", do(m.offerFilm)),
+		act("w", when(ready, "export"), "Export the chosen takes as one clip", func() tea.Cmd {
+			if !ready {
+				return refuse("Every shot must be ready first: r makes those that are missing or stale.")
+			}
+			m.offerFilm()
+			return nil
+		}),
 		act("left", "", "", look(-1)).only(shown >= 0),
 		act("right", when(len(shot.Takes) > 1, "takes"), "Look at the shot's other takes", look(1)).only(shown >= 0).shownAs("←→"),
 		act("enter", "choose", "Choose the take on show: a draft is finished, and a stale one kept", change(func() error {

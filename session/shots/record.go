@@ -11,6 +11,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/h3studio/h3studio/internal/stored"
 	"github.com/h3studio/h3studio/session"
 	"github.com/h3studio/h3studio/session/internal/shelf"
 )
@@ -18,7 +19,7 @@ import (
 // A record says which takes were made for a list. It is a file of its own, so that running a list
 // never rewrites what the user wrote.
 type record struct {
-	shelf.Header
+	stored.Header
 	Takes []entry `json:"takes"`
 }
 

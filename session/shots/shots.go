@@ -12,8 +12,8 @@ import (
 	"sync"
 
 	"github.com/h3studio/h3studio/internal/spelling"
+	"github.com/h3studio/h3studio/internal/stored"
 	"github.com/h3studio/h3studio/session"
-	"github.com/h3studio/h3studio/session/internal/shelf"
 )
 
 // A List is a shot list on a session. Each call reads its file anew, so that may be edited at any
@@ -109,7 +109,7 @@ func (l *List) read(ctx context.Context) (b board, err error) {
 	if b.text, b.file, err = readFile(l.path); err != nil {
 		return b, err
 	}
-	if err := shelf.ReadIfThere(l.recordPath(), &b.record); err != nil {
+	if err := stored.ReadIfThere(l.recordPath(), &b.record); err != nil {
 		return b, fmt.Errorf("%w; without that file the list starts afresh, and its takes stay in the history", err)
 	}
 	library, err := l.session.Presets(ctx)
@@ -233,7 +233,7 @@ func (l *List) update(ctx context.Context, change func(*board) error) error {
 	return l.locked(func() error {
 		b, err := l.read(ctx)
 		if err == nil && b.renamed {
-			err = shelf.Write(l.recordPath(), &b.record)
+			err = stored.Write(l.recordPath(), &b.record)
 		}
 		if err != nil {
 			return err
