@@ -92,6 +92,7 @@ func (m *model) drawHeader(p pen, row image.Rectangle) {
 func (m *model) drawFooter(p pen, box image.Rectangle) {
 	status := m.status(p.theme)
 	urgent := m.notice.text != "" || m.desk.problem != nil && m.dialog == nil && (m.focus == inInputs || m.focus == inSettings || m.focus == inTimeline)
+	urgent = urgent || m.focus == inShots && m.dialog == nil && m.shots.problem != nil && len(m.shots.shots) > 0
 	if canvas.Width(status) > box.Dx() && urgent {
 		p.Paragraph(box, status)
 		return

@@ -66,7 +66,7 @@ func (s *shotsPane) advice(t theme) canvas.Span {
 	case shot.State == shots.Faulty:
 		return t.bad.of(sentence(shot.Why))
 	case s.problem != nil:
-		return t.bad.of(s.problem.Error())
+		return t.bad.of(when(len(s.shots) > 0, s.problem.Error())) // with no shots, the pane shows it
 	case shot.State == shots.Stale:
 		return t.warning.of(fmt.Sprintf("Stale: %s. r makes it again; enter keeps it.", shot.Why))
 	}

@@ -87,10 +87,10 @@ func (t *timelinePane) draw(p pen, box image.Rectangle, d *desk, estimate line) 
 		if i < len(windows) {
 			span = p.soft.of(fmt.Sprintf("%.2f-%.2f s", clipSeconds(windows[i].First), clipSeconds(windows[i].First+windows[i].Frames)))
 		}
-		if span.Text = fmt.Sprintf("%-16s", span.Text); text.Text == "" {
+		if span.Text = fmt.Sprintf("%-15s ", span.Text); text.Text == "" {
 			text = p.faint.of(cmp.Or(gist(d.Recipe.Prompt), "the main prompt"))
 		}
-		p.Text(row, p.text.bold().of(fmt.Sprintf("%-3d", i+1)), span, text)
+		p.Text(row, p.text.bold().of(fmt.Sprintf("%-2d ", i+1)), span, text)
 	}
 	p.scrollHints(list, &t.list, t.rows(d), 1)
 }

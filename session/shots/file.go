@@ -98,7 +98,7 @@ func parse(text string) (f file, err error) {
 	if err := spelling.DecodeTOML[vocabulary]([]byte(text), &f); err != nil {
 		return f, err
 	}
-	if err := errors.Join(f.settings.check(), checkReferences(f.Character.References)); err != nil {
+	if err := errors.Join(f.check(), checkReferences(f.Character.References)); err != nil {
 		return f, err
 	}
 	named := map[string]bool{}

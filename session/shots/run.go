@@ -157,28 +157,3 @@ func (r *runner) wait(ctx context.Context) error {
 		}
 	}
 }
-
-// unready explains the first shot that is not ready.
-func (b *board) unready() error {
-	for _, s := range b.shots {
-		switch take := s.Take(); {
-		case s.State == Ready:
-		case s.State == Faulty:
-			return fmt.Errorf("shot %q: %s", s.Name, s.Why)
-		case s.State == Stale:
-			return fmt.Errorf("shot %q is stale, since %s: run the list, or choose take %s to keep it", s.Name, s.Why, take.ID)
-		case s.State == Unmade:
-			return fmt.Errorf("shot %q has no take yet: run the list", s.Name)
-		default:
-			return fmt.Errorf("shot %q: %w", s.Name, stoppedShort(take.Take))
-		}
-	}
-	return nil
-}
-
-func stoppedShort(take session.Take) error {
-	if take.Status == session.Failed {
-		return fmt.Errorf("take %s failed: %s", take.ID, take.Error)
-	}
-	return fmt.Errorf("take %s is %s: run the list to finish it", take.ID, take.Status)
-}
