@@ -7,9 +7,9 @@ import (
 )
 
 const (
-	// everyFrameOnce ends a chain of filters. Renumbering the frames makes every version of ffmpeg
-	// pass each on exactly once.
-	everyFrameOnce = "settb=1/24,setpts=N -r 24 -f rawvideo"
+	// everyFrameOnce ends a chain of filters. It makes every version of ffmpeg pass each frame on exactly
+	// once, by renumbering them so far apart that none lasts into the next one's place.
+	everyFrameOnce = "settb=1,setpts=1000*N -r 1/1000 -f rawvideo"
 	exactScaling   = "flags=bicubic+accurate_rnd+full_chroma_int"
 )
 

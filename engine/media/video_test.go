@@ -29,6 +29,7 @@ func TestVideoComesAt24FPS(t *testing.T) {
 		want    []byte
 	}{
 		"16":         {counter("16", ""), []byte{0, 0, 1, 2, 2, 3, 4, 4}},
+		"6":          {counter("6", ""), []byte{0, 0, 0, 0, 1, 1, 1, 1, 2}},
 		"30":         {counter("30", ""), []byte{0, 1, 3, 4, 5, 6, 8}},
 		"48":         {counter("48", ""), []byte{0, 2, 4, 6, 8, 10}},
 		"60":         {counter("60", ""), []byte{1, 3, 6, 8}},
