@@ -269,3 +269,17 @@ func TestNothingThatIsPrintedCommandsTheTerminal(t *testing.T) {
 		t.Errorf("the command made %+v", again)
 	}
 }
+
+func TestATakePastMendingIsNotCalledSafe(t *testing.T) {
+	u := newUser(t).withoutFFmpeg()
+	u.run(tiny("-o", "")...)
+	u.write("home/takes/0001/clip.mp4", "garbled")
+	u.ok(os.Remove(u.path("home/takes/0001/state.bin")))
+	_, stderr := u.expect(failed, u.command("resume", "1"))
+	if u.mentions(stderr, "clip.mp4", "state.bin", "takes show 0001"); strings.Contains(stderr, "safe") || len(u.files("outputs")) > 0 {
+		t.Errorf("it wrote %v, and said:\n%s", u.files("outputs"), stderr)
+	}
+	u.write("home/takes/0001/take.json", "garbled")
+	listed, _ := u.run("takes")
+	u.mentions(listed, "unreadable", "takes show 0001")
+}

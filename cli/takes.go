@@ -18,7 +18,7 @@ type takesCommand struct {
 	Note   noteCommand   `cmd:"" help:"Write a take's note."`
 	Delete deleteCommand `cmd:"" help:"Delete takes, with their clips."`
 	Disk   diskCommand   `cmd:"" help:"Show the room that takes and caches use."`
-	Prune  pruneCommand  `cmd:"" help:"Delete old or failed takes, or the caches. Takes with a star or a note stay."`
+	Prune  pruneCommand  `cmd:"" help:"Delete the takes that meet every condition given, or the caches. Takes with a star or a note stay."`
 }
 
 func (c *console) withHistory(use func(*session.Local) error) error {

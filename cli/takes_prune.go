@@ -32,11 +32,11 @@ func (command *diskCommand) Run(c *console) error {
 			return c.printJSON(use)
 		}
 		t := newTable(c.out)
-		t.row("%s\t%s\tin %s", english.Plural(use.Takes, "take", ""), size(use.TakeBytes), plain.Line(home.Data))
-		t.row("comparisons, desks, uploads\t%s\t", size(use.OtherBytes))
-		t.row("caches\t%s\tin %s", size(use.CacheBytes), plain.Line(home.Cache))
+		t.row("%s\t%s in %s", english.Plural(use.Takes, "take", ""), size(use.TakeBytes), plain.Line(home.Data))
+		t.row("comparisons, desks, uploads\t%s", size(use.OtherBytes))
+		t.row("caches\t%s in %s", size(use.CacheBytes), plain.Line(home.Cache))
 		if use.FreeBytes >= 0 {
-			t.row("free for takes\t%s\t", size(use.FreeBytes))
+			t.row("free for takes\t%s", size(use.FreeBytes))
 		}
 		t.row("\nTo make room: h3studio takes prune --older-than 30 --caches --dry-run")
 		return t.Flush()
@@ -46,7 +46,7 @@ func (command *diskCommand) Run(c *console) error {
 type pruneCommand struct {
 	OlderThan   amount           `placeholder:"DAYS" help:"Delete takes that were made more than this many days ago."`
 	Keep        count            `placeholder:"N" help:"Delete all but the newest N takes."`
-	Status      []session.Status `enum:"done,paused,failed,cancelled" placeholder:"A,B" help:"Delete takes that are done, paused, failed or cancelled. A take must meet all of these three flags that are given."`
+	Status      []session.Status `enum:"done,paused,failed,cancelled" placeholder:"A,B" help:"Delete takes that are done, paused, failed or cancelled."`
 	Comparisons bool             `help:"Delete also takes that comparisons need, and those comparisons."`
 	Caches      bool             `help:"Delete the caches: encodings, 8-bit weights, compiled kernels and copies from servers."`
 	DryRun      bool             `help:"Only say what would go."`

@@ -104,9 +104,21 @@ func holds(file, name string) bool {
 func (r *record) checkResult(name string) error {
 	want := map[string]string{clipFile: r.Receipt.ClipSHA256, soundFile: r.Receipt.SoundSHA256}[name]
 	if sum, err := disk.Hash(r.folder.Path(name)); err != nil || want != "" && sum != want {
-		return fmt.Errorf("%s is missing or damaged", r.folder.Path(name))
+		return fmt.Errorf("%s is missing or %w", r.folder.Path(name), stored.ErrDamaged)
 	}
 	return nil
+}
+
+// checkState refuses a finished take that can no longer be decoded.
+func (r *record) checkState() error {
+	if !r.folder.Has(stateFile) {
+		return r.pastMending(fmt.Errorf("%s is missing or %w", r.folder.Path(stateFile), stored.ErrDamaged))
+	}
+	return nil
+}
+
+func (r *record) pastMending(err error) error {
+	return fmt.Errorf("%w: `h3studio takes show %s` gives the command that makes the take again", err, r.ID)
 }
 
 // result returns the path of a finished take's clip or sound, once it is known to be whole.
@@ -132,7 +144,7 @@ func (r *record) explainState(err error) error {
 	case !errors.Is(err, stored.ErrDamaged):
 		return err
 	case r.folder.Has(clipFile):
-		return fmt.Errorf("%w: `h3studio takes show %s` gives the command that makes the take again", err, r.ID)
+		return r.pastMending(err)
 	}
 	return fmt.Errorf("%w: delete that file, and resuming samples its steps again", err)
 }

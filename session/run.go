@@ -177,14 +177,6 @@ func (l *Local) decodeAgain(ctx context.Context, r *record, o Outputs) error {
 	})
 }
 
-// checkState refuses a finished take that can no longer be decoded.
-func (r *record) checkState() error {
-	if !r.folder.Has(stateFile) {
-		return fmt.Errorf("take %s has lost its %s: make it again with --recipe %s", r.ID, stateFile, r.folder.Path(clipFile))
-	}
-	return nil
-}
-
 func (o Outputs) copyFrom(folder shelf.Folder) error {
 	if o.Clip != "" && !o.NoAudio {
 		if err := shelf.Copy(folder.Path(clipFile), o.Clip); err != nil {
