@@ -56,7 +56,10 @@ func (f foreignFile) length(ctx context.Context, s *stream, headers report) (flo
 	if starts := packets.starts(); len(starts) > 0 {
 		return starts[len(starts)-1], err
 	}
-	if s == f.video { // a bare stream has no times at all
+	if s == f.video && len(packets.Packets) > 0 { // a bare stream has no times, and newer ffprobe guesses its rate
+		if each := packets.Packets[0].Duration; each > 0 {
+			s.AverageRate = 1 / each
+		}
 		return float64(len(packets.Packets)) / s.rate(), err
 	}
 	return stated, err
@@ -105,13 +108,16 @@ func (f foreignFile) sound(ctx context.Context, sink soundSink) (notes []string,
 // decode has ffmpeg convert a stream as args say. ffmpeg often succeeds on a damaged file, so an
 // error that it logs becomes a note.
 func (f foreignFile) decode(ctx context.Context, s *stream, read func(*bufio.Reader) error, args string) ([]string, error) {
-	decoder := ""
+	options := ""
+	if s == f.video {
+		options = "-reinit_filter 0" // or a change of size would start the frames' numbers again
+	}
 	if s.hasSideAlpha() {
 		if _, banner, _ := ffmpegBanner(ctx); strings.Contains(banner, "--enable-libvpx") {
-			decoder = "-c:v " + map[string]string{"vp8": "libvpx", "vp9": "libvpx-vp9"}[s.Codec]
+			options += " -c:v " + map[string]string{"vp8": "libvpx", "vp9": "libvpx-vp9"}[s.Codec]
 		}
 	}
-	cmd, err := f.command(ctx, ffmpegPath, decoder, fmt.Sprintf("-nostdin -map 0:%d %s", s.Index, args))
+	cmd, err := f.command(ctx, ffmpegPath, options, fmt.Sprintf("-nostdin -map 0:%d %s", s.Index, args))
 	if err != nil {
 		return nil, err
 	}

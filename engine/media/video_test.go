@@ -156,3 +156,14 @@ func TestLargeHDRVideoShrinksAndVastVideoIsRefused(t *testing.T) {
 	_, err := Probe(t.Context(), saved(t, "vast.y4m", []byte("YUV4MPEG2 W10000 H10000 F24:1 C420\nFRAME\n")))
 	wantError(t, err, "vast.y4m", "10000x10000", "under 67 megapixels")
 }
+
+func TestVideoThatChangesSizeKeepsItsFrames(t *testing.T) {
+	part := func(colour, size, start string) []byte {
+		return contents(t, made(t, "part.ts", "-f lavfi -i color="+colour+":s="+size+":d=0.5:r=24 -c:v libx264 -bf 0 -output_ts_offset "+start))
+	}
+	path := saved(t, "call.ts", slices.Concat(part("black", "32x16", "1"), part("white", "64x32", "1.5")))
+	frames, _ := readFrames(t, path, 100)
+	if got := frameNumbers(frames); largestGap(got, append(make([]byte, 12), bytes.Repeat([]byte{255}, 12)...)) > 3 || frames[23].Bounds() != frames[0].Bounds() {
+		t.Errorf("got frames %v", got)
+	}
+}
