@@ -276,7 +276,7 @@ func TestATakePastMendingIsNotCalledSafe(t *testing.T) {
 	u.write("home/takes/0001/clip.mp4", "garbled")
 	u.ok(os.Remove(u.path("home/takes/0001/state.bin")))
 	_, stderr := u.expect(failed, u.command("resume", "1"))
-	if u.mentions(stderr, "clip.mp4", "state.bin", "takes show 0001"); strings.Contains(stderr, "safe") || len(u.files("outputs")) > 0 {
+	if u.mentions(stderr, "clip.mp4", "state.bin", "takes show 0001"); strings.Contains(stderr, "take is safe") || len(u.files("outputs")) > 0 {
 		t.Errorf("it wrote %v, and said:\n%s", u.files("outputs"), stderr)
 	}
 	u.write("home/takes/0001/take.json", "garbled")

@@ -172,13 +172,7 @@ func openState(state io.Reader) (*zip.Reader, heading, error) {
 	}
 	archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
 	if err == nil {
-		err = checkStored(archive)
-	}
-	if err == nil {
-		data, err = fs.ReadFile(archive, stateHeading)
-	}
-	if err == nil {
-		err = json.Unmarshal(data, &h)
+		err = cmp.Or(h.read(archive), checkStored(archive))
 	}
 	if h.Version > stateVersion {
 		return nil, h, fmt.Errorf("the saved state is of version %d, and this h3studio reads up to %d: update h3studio", h.Version, stateVersion)
@@ -187,6 +181,21 @@ func openState(state io.Reader) (*zip.Reader, heading, error) {
 		return nil, h, damaged(err)
 	}
 	return archive, h, nil
+}
+
+// read is bounded, since it comes before checkStored: a newer release may compress its states.
+func (h *heading) read(archive *zip.Reader) error {
+	const largest = 4 << 20
+	file, err := archive.Open(stateHeading)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	text, err := io.ReadAll(io.LimitReader(file, largest))
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(text, h)
 }
 
 // checkStored refuses compression, under which a small file could unpack to any size.
