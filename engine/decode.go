@@ -93,7 +93,16 @@ func (r *Run) exactly(runner nn.Runner, z latent.Video, p piece, each func(*medi
 	if err != nil {
 		return 0, err
 	}
-	return r.engine.model.decodeOperations(p), vae.Decode(runner, z, p.Tile, p.Skip, p.Skip+p.Frames, each)
+	first, boundary := p.Skip, r.boundary
+	if p.File != "" {
+		if boundary, err = p.readBoundary(); err != nil {
+			return 0, err
+		}
+	}
+	if boundary != nil && first < easeFrames {
+		first, each = 0, easeSeam(boundary, first, each)
+	}
+	return r.engine.model.decodeOperations(p), vae.Decode(runner, z, p.Tile, first, p.Skip+p.Frames, each)
 }
 
 // play hands over the clip's frames from first up to end, each at the size that it was made at. A source

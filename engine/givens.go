@@ -28,7 +28,7 @@ func (g *givens) encode(ctx context.Context, r *Run) (err error) {
 		if before, err = r.ending(ctx); err != nil {
 			return err
 		}
-		shown = append(shown, before.boundary)
+		shown, r.boundary = append(shown, before.boundary), before.boundary[0].RGB
 	}
 	for _, i := range slices.Concat(r.scene.keyframes, r.scene.references) {
 		shown = append(shown, r.request.frames[i])
@@ -61,8 +61,8 @@ type ending struct {
 	sound             *media.Sound
 }
 
-// ending decodes what comes before the current window. Only latents are kept, so that a take has
-// one form on disk, and a resumed one sees what an unbroken one saw.
+// ending decodes what comes before the current window. It is decoded from latents each time, so
+// that a resumed take sees what an unbroken one saw.
 func (r *Run) ending(ctx context.Context) (e ending, err error) {
 	end, overlap := r.Window().First, r.recipe.Overlap
 	width, height := r.recipe.workingCanvas()

@@ -64,11 +64,18 @@ func within(pieces []piece, first, end int) (kept []piece) {
 
 // readClean returns a track's latents from the state in which a window ended.
 func readClean(path, track string, length int) ([]float32, error) {
+	return readWindow(path, func(archive *zip.Reader) ([]float32, error) { return readArray(archive, track+".clean", length) })
+}
+
+func (p piece) readBoundary() ([]byte, error) {
+	return readWindow(p.File, func(archive *zip.Reader) ([]byte, error) { return readBoundary(archive, p.Width, p.Height) })
+}
+
+func readWindow[T any](path string, read func(*zip.Reader) ([]T, error)) (values []T, err error) {
 	archive, err := zip.OpenReader(path)
-	var values []float32
 	if err == nil {
 		if err = checkStored(&archive.Reader); err == nil {
-			values, err = readArray(&archive.Reader, track+".clean", length)
+			values, err = read(&archive.Reader)
 		}
 		err = errors.Join(err, archive.Close())
 	}

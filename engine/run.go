@@ -35,6 +35,8 @@ type Run struct {
 	earlierPasses int
 	state         sampler.State
 	cache         denoise.Cache
+	// boundary is the RGB of the frame that the window continues from, once it has taken a step.
+	boundary []byte
 	// sequence is made for the first pass, so that a run that only decodes encodes nothing.
 	sequence *denoise.Sequence
 }
@@ -115,7 +117,7 @@ func (r *Run) Step(ctx context.Context) error {
 
 // enter lays out a window, with no state yet.
 func (r *Run) enter(window int) (err error) {
-	r.window, r.state, r.earlierPasses = window, sampler.State{}, r.receipt.Passes
+	r.window, r.state, r.boundary, r.earlierPasses = window, sampler.State{}, nil, r.receipt.Passes
 	r.scene, err = r.engine.model.scene(&r.request.Plan, window)
 	return err
 }

@@ -102,6 +102,9 @@ func (r *Run) Save(w io.Writer) error {
 			h.Sigmas[a.name] = *a.sigma
 		}
 	}
+	if r.boundary != nil {
+		add(boundaryEntry, r.boundary)
+	}
 	for name, tensor := range r.cacheTensors() {
 		if !tensor.IsZero() {
 			add(fmt.Sprint(name, ".", tensor.Format), tensor.Format.Encode(kernels.Download(r.engine.device, *tensor)))
@@ -215,6 +218,10 @@ func (r *Run) restore(archive *zip.Reader, h heading) (err error) {
 			*a.sigma = h.Sigmas[a.name]
 		}
 	}
+	own := r.recipe.pieceOf(r.Window())
+	if r.boundary, err = readBoundary(archive, own.Width, own.Height); err != nil {
+		return err
+	}
 	layout, width := r.scene.layout, r.request.partition.config.Hidden
 	for name, tensor := range r.cacheTensors() {
 		values, err := readArray(archive, name, (layout.Length()-layout.Given())*width)
@@ -245,6 +252,17 @@ func readArray(archive *zip.Reader, name string, length int) ([]float32, error) 
 	values := make([]float32, length)
 	format.Decode(values, data)
 	return values, nil
+}
+
+// readBoundary returns nil for a window that continues from nothing.
+func readBoundary(archive *zip.Reader, width, height int) ([]byte, error) {
+	rgb, err := fs.ReadFile(archive, boundaryEntry)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err == nil && len(rgb) != 3*width*height {
+		err = fmt.Errorf("its boundary frame is not %dx%d", width, height)
+	}
+	return rgb, err
 }
 
 func damaged(cause error) error {
