@@ -207,7 +207,7 @@ func TestAnUploadCannotMakeFFmpegOpenAnythingElse(t *testing.T) {
 		"file.mp4": fmt.Sprintf(hls, "file://"+secret), "tagged.mp3": id3 + fmt.Sprintf(hls, "file://"+secret), "web.mp4": fmt.Sprintf(hls, bait+"/a.ts"),
 	} {
 		path := r.write(filepath.Join(shared, name), []byte(playlist))
-		const why = "of a kind that this server does not read"
+		const why = "as MP4, WAV or PNG" // ffprobe calls it a playlist or nothing that it knows, by its version
 		r.upload("/v1/videos", tiny(nil), "references", path).refused(400, "invalid_request", why)
 		r.post("/v1/videos", tiny(fields{"conditions": []fields{{"uri": name}}})).refused(400, "invalid_request", why)
 		r.send(http.MethodPost, "/v1/session/uploads", bundleOf(r, []byte(playlist), tar.Header{Name: name})).refused(400, "invalid_request", why)

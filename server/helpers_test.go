@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -69,9 +70,11 @@ func tiny(more fields) fields {
 type rig struct {
 	testing.TB
 	options server.Options
-	local   *session.Local
-	url     string
-	stop    func()
+	// model is a folder to serve in the tiny model's place.
+	model string
+	local *session.Local
+	url   string
+	stop  func()
 
 	stalled atomic.Bool
 	fault   atomic.Pointer[error]
@@ -113,7 +116,7 @@ func (r *rig) start() {
 	web, err := server.Listen(r.options)
 	r.ok(err)
 	local, err := session.Open(session.Options{
-		Home: r.options.Home, Setup: session.Setup{Model: engine.Source{Dir: testdata("tiny")}}, Studio: true,
+		Home: r.options.Home, Setup: session.Setup{Model: engine.Source{Dir: cmp.Or(r.model, testdata("tiny"))}}, Studio: true,
 		OpenDevice: func(session.Setup) (kernels.Device, []string, error) {
 			r.opened.Add(1)
 			r.fault.Store(nil)

@@ -1,9 +1,14 @@
 package server_test
 
 import (
+	"fmt"
+	"io/fs"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/h3studio/h3studio/server"
 	"github.com/h3studio/h3studio/session"
@@ -30,5 +35,73 @@ func TestAGreetingLeavesOutOldTakesWithoutLosingThem(t *testing.T) {
 			r.equal("the news of an old take that left the queue", []any{event.Kind, event.Take.Status}, []any{session.TakeChanged, session.Paused})
 			break
 		}
+	}
+}
+
+// fillHistory makes one take, and copies its folder to those numbers, all as if made an hour ago.
+func (r *rig) fillHistory(from, to int) (takes string) {
+	takes, old := filepath.Join(r.options.Home.Data, "takes"), time.Now().Add(-time.Hour)
+	model := os.DirFS(filepath.Join(takes, r.direct(tinyRecipe()).ID))
+	for number := from; number <= to; number++ {
+		folder := filepath.Join(takes, fmt.Sprintf("%04d", number))
+		r.ok(os.Mkdir(folder, 0o755))
+		for _, file := range must(fs.ReadDir(model, "."))(r) {
+			if !file.IsDir() {
+				r.ok(os.Link(filepath.Join(takes, "0001", file.Name()), filepath.Join(folder, file.Name())))
+			}
+		}
+		r.ok(os.Chtimes(folder, old, old))
+	}
+	return takes
+}
+
+func TestPagesFollowTheNumbersPast9999(t *testing.T) {
+	r := newRig(t, server.Options{})
+	r.fillHistory(9998, 10001)
+	for query, want := range map[string]string{
+		"":                     "[10001 10000] true",
+		"after=10000":          "[9999 9998] true",
+		"after=5000":           "[0001] false",
+		"order=asc":            "[0001 9998] true",
+		"order=asc&after=9999": "[10000 10001] false",
+	} {
+		page, ids := r.get("/v1/videos?limit=2&"+query).json(), []any{}
+		for _, video := range page["data"].([]any) {
+			ids = append(ids, video.(map[string]any)["id"])
+		}
+		r.equal("the page for "+query, fmt.Sprint(ids, page["has_more"]), want)
+	}
+}
+
+func TestDiskUseFollowsChangesToOldTakes(t *testing.T) {
+	r := newRig(t, server.Options{})
+	takes := r.fillHistory(2, 3)
+	r.ok(os.RemoveAll(filepath.Join(takes, "0001"))) // which the session may still be tidying
+	used := func() int { return int(r.get("/status").json()["disk_bytes"].(float64)) }
+	before := used()
+	r.equal("a second look", used(), before)
+	r.write(filepath.Join(takes, "0002", "more"), make([]byte, 1000))
+	r.equal("the growth", used()-before, 1000)
+	r.write(filepath.Join(takes, "0002", "more"), make([]byte, 3000))
+	r.equal("the growth of a file that is still being written", used()-before, 3000)
+	r.ok(os.RemoveAll(takes))
+	r.equal("what is left", used(), 0)
+}
+
+// BenchmarkLongHistory times the routes that concern the whole history against one reading of it.
+func BenchmarkLongHistory(b *testing.B) {
+	r := startRig(b, server.Options{})
+	r.fillHistory(2, 10_000)
+	r.get("/status")
+	began := time.Now()
+	r.takes()
+	reading := time.Since(began)
+	for name, route := range map[string]string{"newest": "/v1/videos", "later": "/v1/videos?order=asc&after=5000", "disk": "/status"} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				r.get(route).bytes()
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N)/float64(reading), "of-a-reading")
+		})
 	}
 }

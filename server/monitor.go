@@ -4,23 +4,18 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"runtime"
-	"sync"
 	"time"
 
 	"github.com/VictoriaMetrics/metrics"
 	"github.com/felixge/httpsnoop"
 
+	"github.com/h3studio/h3studio/internal/threads"
 	"github.com/h3studio/h3studio/server/internal/intake"
 	"github.com/h3studio/h3studio/server/internal/reply"
 	"github.com/h3studio/h3studio/session"
 )
 
 var takeBuckets = []float64{1, 3, 10, 30, 60, 120, 300, 600, 1800, 3600}
-
-// makeRoom adds threads for requests, which would otherwise wait 10 ms at each turn for the CPU device to
-// be preempted. It must come after the device has opened, since that takes every thread that there is.
-var makeRoom = sync.OnceFunc(func() { runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 2) })
 
 // A monitor tells operators how the server is doing.
 type monitor struct {
@@ -65,7 +60,7 @@ func (m *monitor) follow(events <-chan session.Event) {
 	for event := range events {
 		take := event.Take
 		if take.Progress.Phase != "" {
-			makeRoom()
+			threads.MakeRoom()
 		}
 		if event.Kind == session.TakeChanged && take.Status.Active() {
 			active[take.ID] = true

@@ -21,8 +21,8 @@ import (
 
 // The limits that zero stands for in Options.
 const (
-	DefaultMaxQueue = 100
-	DefaultMaxDisk  = 50 << 30
+	defaultMaxQueue = 100
+	defaultMaxDisk  = 50 << 30
 )
 
 // Options are what a Server is started with.
@@ -38,6 +38,7 @@ type Options struct {
 	// Files, unless empty, is the one folder whose files requests may name.
 	Files string
 	// MaxQueue is the most takes that may run or wait, and MaxDisk the most bytes that may be kept.
+	// Zero stands for 100 and for 50 GiB.
 	MaxQueue int
 	MaxDisk  int64
 }
@@ -110,10 +111,11 @@ func (s *Server) Serve(ctx context.Context, served session.Session) error {
 
 func (s *Server) routes(ctx context.Context, served session.Session) (http.Handler, error) {
 	o := s.options
-	in, err := intake.New(served, o.Home.Data, o.Files, intake.Limits{Queue: cmp.Or(o.MaxQueue, DefaultMaxQueue), Disk: cmp.Or(o.MaxDisk, DefaultMaxDisk)})
+	in, err := intake.New(served, o.Home.Data, o.Files, intake.Limits{Queue: cmp.Or(o.MaxQueue, defaultMaxQueue), Disk: cmp.Or(o.MaxDisk, defaultMaxDisk)})
 	if err != nil {
 		return nil, err
 	}
+	go in.DiskUsed() // the first look reads every take's folder
 	watch := newMonitor(ctx, served, in)
 
 	keyed := http.NewServeMux()
@@ -122,7 +124,7 @@ func (s *Server) routes(ctx context.Context, served session.Session) (http.Handl
 	keyed.Handle("GET /status", reply.Handler(watch.status))
 	keyed.HandleFunc("GET /metrics", watch.metrics)
 	keyed.Handle("/", reply.Handler(func(_ http.ResponseWriter, r *http.Request) error {
-		return reply.Refuse(http.StatusNotFound, "unknown_route", "this server has no route %s %.200s: it makes videos at POST /v1/videos", r.Method, r.URL.Path)
+		return reply.Refuse(http.StatusNotFound, reply.UnknownRoute, "this server has no route %s %.200s: it makes videos at POST /v1/videos", r.Method, r.URL.Path)
 	}))
 
 	open := http.NewServeMux()

@@ -4,6 +4,8 @@ package bundle
 
 import (
 	"archive/tar"
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"image"
@@ -13,7 +15,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	_ "github.com/h3studio/h3studio/engine/media" // registers the picture formats
+	"github.com/h3studio/h3studio/engine/media"
 )
 
 // mostFiles is five minutes of frames.
@@ -34,15 +36,19 @@ func Members(input string) ([]string, error) {
 	return files, err
 }
 
-// IsPicture reports whether a file starts as a picture does, damaged or not. The engine reads those itself.
-func IsPicture(name string) bool {
+// IsPicture reports whether a file starts as a common picture does, damaged or not, or is one of the
+// kinds that ffmpeg reads.
+func IsPicture(ctx context.Context, name string) bool {
 	file, _, err := open(name)
 	if err != nil {
 		return false
 	}
 	defer func() { _ = file.Close() }()
-	_, _, err = image.DecodeConfig(file)
-	return !errors.Is(err, image.ErrFormat)
+	if _, _, err = image.DecodeConfig(file); !errors.Is(err, image.ErrFormat) {
+		return true
+	}
+	info, err := media.Probe(ctx, name)
+	return err == nil && info.Kind == media.Image
 }
 
 func open(name string) (*os.File, int64, error) {
@@ -57,8 +63,11 @@ func open(name string) (*os.File, int64, error) {
 	return file, info.Size(), err
 }
 
+// A Choice says whether one of a folder's files goes into its bundle.
+type Choice func(ctx context.Context, file string) bool
+
 // Pack writes an input to w. Of a folder, only the files that keep accepts go.
-func Pack(w io.Writer, input string, keep func(file string) bool) error {
+func Pack(ctx context.Context, w io.Writer, input string, keep Choice) error {
 	files, err := Members(input)
 	if err != nil {
 		return err
@@ -67,7 +76,7 @@ func Pack(w io.Writer, input string, keep func(file string) bool) error {
 	for _, file := range files {
 		name := filepath.Base(input)
 		if file != input {
-			if name = path.Join(name, filepath.Base(file)); !keep(file) {
+			if name = path.Join(name, filepath.Base(file)); !keep(ctx, file) {
 				continue
 			}
 		}
@@ -75,7 +84,7 @@ func Pack(w io.Writer, input string, keep func(file string) bool) error {
 			return err
 		}
 	}
-	return archive.Close()
+	return cmp.Or(ctx.Err(), archive.Close()) // a choice that was cut short may have left files out
 }
 
 func add(archive *tar.Writer, source, name string) error {

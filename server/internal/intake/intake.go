@@ -4,7 +4,6 @@ package intake
 
 import (
 	"context"
-	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/h3studio/h3studio/internal/disk"
 	"github.com/h3studio/h3studio/server/internal/reply"
 	"github.com/h3studio/h3studio/session"
 )
@@ -42,6 +42,7 @@ type Intake struct {
 	queueing sync.Mutex
 	// reserved are the bytes of the bodies being read.
 	reserved atomic.Int64
+	sizes    ledger
 }
 
 // New guards a session whose home's data folder is data. Shared may be empty.
@@ -116,7 +117,7 @@ func (in *Intake) Receive(w http.ResponseWriter, r *http.Request, limit int64, r
 }
 
 func (in *Intake) checkDisk(ctx context.Context, bytes int64) error {
-	in.dropStaleUploads()
+	disk.DropStale(in.uploads, uploadLife)
 	used := in.DiskUsed()
 	if used+bytes > in.limits.Disk {
 		return reply.Refuse(http.StatusInsufficientStorage, "storage_full", "the server keeps %s of its %s, which leaves too little: delete some videos, or start it with a higher --max-disk",
@@ -127,18 +128,4 @@ func (in *Intake) checkDisk(ctx context.Context, bytes int64) error {
 		return in.session.ClearCache(ctx) // unlike a take, an encoding can be made again
 	}
 	return err
-}
-
-// DiskUsed returns the bytes of takes, comparisons and uploads.
-func (in *Intake) DiskUsed() (bytes int64) {
-	for _, name := range []string{"takes", "comparisons", "server"} {
-		// Files come and go during the walk, so those that cannot be seen count for nothing.
-		_ = filepath.Walk(filepath.Join(in.data, name)+"/", func(_ string, file fs.FileInfo, err error) error {
-			if err == nil && !file.IsDir() {
-				bytes += file.Size()
-			}
-			return nil
-		})
-	}
-	return bytes
 }

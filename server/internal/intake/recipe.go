@@ -93,13 +93,16 @@ func (in *Intake) WithSharedWeights(ctx context.Context, recipe session.Recipe) 
 	})
 }
 
+// recentTakes bounds the search for a turbo take, since a studio plans at every pause in typing.
+const recentTakes = 1000
+
 // admitWeights also lets a turbo take be made again, whose recipe names a LoRA that the engine found by itself.
 func (in *Intake) admitWeights(ctx context.Context, path string) (string, error) {
 	shared, err := in.confine(path)
 	if err == nil || !filepath.IsAbs(path) {
 		return shared, err
 	}
-	takes, _ := in.session.Takes(ctx, session.Filter{}) // without them the refusal stands
+	takes, _ := in.session.Takes(ctx, session.Filter{Limit: recentTakes}) // without them the refusal stands
 	for _, take := range takes {
 		if loras := take.Recipe.LoRAs; take.Recipe.Turbo && len(loras) > 0 && loras[len(loras)-1].Path == path {
 			return path, nil

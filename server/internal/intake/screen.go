@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"time"
@@ -22,14 +20,11 @@ const (
 	screeningTimeout  = 30 * time.Second
 )
 
-// containers are ffmpeg's names for the formats that hold all of their own content. Others, such as
-// playlists, can name more files to open.
-const containers = "mov,matroska,avi,mpegts,wav,aiff,mp3,aac,flac,ogg"
-
 // screenings bounds the ffmpegs that requests can start at once.
 var screenings = make(chan struct{}, runtime.NumCPU())
 
-// screen refuses an input that is too large, or that could make ffmpeg open anything else.
+// screen refuses an input that is too large, or that the engine does not read. That includes any which
+// could make ffmpeg open something else.
 func screen(ctx context.Context, path string) error {
 	select {
 	case screenings <- struct{}{}:
@@ -44,40 +39,17 @@ func screen(ctx context.Context, path string) error {
 		return err
 	}
 	for _, file := range files {
-		switch {
-		case bundle.IsPicture(file):
-			err = checkSize(ctx, file)
-		case file != path:
-			err = fmt.Errorf("%s holds %s, which is not a picture: keep only the frames in it", path, filepath.Base(file))
-		default:
-			err = checkContainer(ctx, file)
+		if file == path {
+			continue
 		}
-		if err != nil {
+		if !bundle.IsPicture(ctx, file) {
+			return cmp.Or(ctx.Err(), fmt.Errorf("%s holds %s, which is not a picture: keep only the frames in it", path, filepath.Base(file)))
+		}
+		if err := checkSize(ctx, file); err != nil {
 			return err
 		}
 	}
 	return checkSize(ctx, path)
-}
-
-// checkContainer has ffmpeg name the file's format as it will for the engine, from the content alone.
-// It stops there unless that is one of the containers.
-func checkContainer(ctx context.Context, path string) error {
-	ffmpeg, missing := exec.LookPath(cmp.Or(os.Getenv("H3_FFMPEG"), "ffmpeg"))
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() == 0 || missing != nil {
-		return err // the engine will start no ffmpeg on it
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = file.Close() }()
-	probe := exec.CommandContext(ctx, ffmpeg, "-nostdin", "-v", "quiet", "-protocol_whitelist", "file", "-format_whitelist", containers,
-		"-nofind_stream_info", "-i", "/dev/fd/3", "-f", "ffmetadata", "pipe:1")
-	probe.ExtraFiles = []*os.File{file}
-	if probe.Run() != nil {
-		return fmt.Errorf("%s is damaged, or of a kind that this server does not read: send a picture, or MP4, MOV, WebM, MKV, AVI, MPEG-TS, WAV, AIFF, MP3, AAC, FLAC or Ogg", path)
-	}
-	return nil
 }
 
 func checkSize(ctx context.Context, path string) error {

@@ -106,15 +106,6 @@ func (in *Intake) isUpload(path string) bool {
 	return path == filepath.Clean(path) && filepath.Dir(filepath.Dir(path)) == in.uploads
 }
 
-func (in *Intake) dropStaleUploads() {
-	entries, _ := os.ReadDir(in.uploads)
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > uploadLife {
-			_ = os.RemoveAll(filepath.Join(in.uploads, entry.Name())) // it is tried again next time
-		}
-	}
-}
-
 var uploadKey = regexp.MustCompile(`^/\w+/`)
 
 // Retold returns a message in which uploads go by the names that their sender gave them.

@@ -59,6 +59,7 @@ var (
 	callPlan      = query("plan", request.plan)
 	callPieces    = query("pieces", request.pieces)
 	callCanvasFor = query("canvas-for", request.canvasFor)
+	callSamples   = query("samples", request.samples)
 
 	callSubmit = query("submit", request.submit)
 	callResume = command("resume", request.resume)

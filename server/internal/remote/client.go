@@ -16,6 +16,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/h3studio/h3studio/internal/disk"
 	"github.com/h3studio/h3studio/internal/feed"
 	"github.com/h3studio/h3studio/server/internal/reply"
 	"github.com/h3studio/h3studio/session"
@@ -73,7 +74,7 @@ func Connect(ctx context.Context, address, key string, home session.Home) (*Clie
 		return nil, err
 	}
 	c.catchUp(ctx, first)
-	c.dropStaleCopies()
+	disk.DropStale(c.copyPath(), copyLife)
 	var life context.Context
 	life, c.end = context.WithCancel(context.Background())
 	go c.follow(life)
@@ -167,7 +168,7 @@ func (c *Client) send(ctx context.Context, method, route string, body io.Reader,
 		return fmt.Errorf("%s answered %s", c.base.Host, answer.Status)
 	}
 	refusal.Error.Status, refusal.Error.Message = answer.StatusCode, c.retold(refusal.Error.Message)
-	if refusal.Error.Code == "unknown_route" {
+	if refusal.Error.Code == reply.UnknownRoute {
 		refusal.Error.Message = "the server cannot do this: update its h3studio"
 	}
 	return refusal.Error

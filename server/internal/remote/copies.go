@@ -29,15 +29,6 @@ func (c *Client) copyPath(parts ...string) string {
 	return filepath.Join(c.home.Cache, c.name, filepath.Clean("/"+filepath.Join(parts...)))
 }
 
-func (c *Client) dropStaleCopies() {
-	entries, _ := os.ReadDir(c.copyPath())
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > copyLife {
-			_ = os.RemoveAll(c.copyPath(entry.Name())) // it is tried again next time
-		}
-	}
-}
-
 // SoundFile implements Session.
 func (c *Client) SoundFile(ctx context.Context, id string) (string, error) {
 	take, err := c.Take(ctx, id)

@@ -102,7 +102,7 @@ func (h *host) input(w http.ResponseWriter, r *http.Request) error {
 	}
 	for _, path := range inputsOf(take.Recipe) {
 		if hashAndName(path) == filepath.Join(r.PathValue("hash"), r.PathValue("name")) {
-			return sendBundle(w, path, bundle.IsPicture)
+			return sendBundle(r.Context(), w, path, bundle.IsPicture)
 		}
 	}
 	return reply.Refuse(http.StatusNotFound, "no_such_input", "take %s has no such input", take.ID)
@@ -115,15 +115,15 @@ func (h *host) exportComparison(w http.ResponseWriter, r *http.Request) error {
 	if _, err := h.session.ExportComparison(r.Context(), r.PathValue("id"), dir); err != nil {
 		return reply.Blame(err)
 	}
-	return sendBundle(w, dir, func(string) bool { return true })
+	return sendBundle(r.Context(), w, dir, func(context.Context, string) bool { return true })
 }
 
-func sendBundle(w http.ResponseWriter, path string, keep func(string) bool) error {
+func sendBundle(ctx context.Context, w http.ResponseWriter, path string, keep bundle.Choice) error {
 	if _, err := os.Stat(path); err != nil {
 		return err
 	}
 	w.Header().Set("Content-Type", "application/x-tar")
-	if bundle.Pack(w, path, keep) != nil {
+	if bundle.Pack(ctx, w, path, keep) != nil {
 		panic(http.ErrAbortHandler) // it is too late for an error, and a part must not pass for the whole
 	}
 	return nil

@@ -53,7 +53,7 @@ func (c *Client) upload(ctx context.Context, path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	packed, err := c.digest(full)
+	packed, err := c.digest(ctx, full)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("%s: %w; check the path", path, fs.ErrNotExist)
 	} else if err != nil {
@@ -63,7 +63,7 @@ func (c *Client) upload(ctx context.Context, path string) (string, error) {
 	if err == nil && there == "" {
 		body, filler := io.Pipe()
 		defer func() { _ = body.Close() }()
-		go func() { filler.CloseWithError(bundle.Pack(filler, full, bundle.IsPicture)) }()
+		go func() { filler.CloseWithError(bundle.Pack(ctx, filler, full, bundle.IsPicture)) }()
 		err = c.exchange(ctx, http.MethodPost, "uploads", body, packed.length, decodeInto(&there))
 	}
 	if err == nil {
@@ -87,7 +87,7 @@ func (d *digest) Write(p []byte) (int, error) {
 }
 
 // digest reads an input only when it has changed, since the studio plans at every pause in typing.
-func (c *Client) digest(path string) (digest, error) {
+func (c *Client) digest(ctx context.Context, path string) (digest, error) {
 	files, err := bundle.Members(path)
 	if err != nil {
 		return digest{}, err
@@ -104,7 +104,7 @@ func (c *Client) digest(path string) (digest, error) {
 	}
 	var d digest
 	hash := sha256.New()
-	if err := bundle.Pack(io.MultiWriter(hash, &d), path, bundle.IsPicture); err != nil {
+	if err := bundle.Pack(ctx, io.MultiWriter(hash, &d), path, bundle.IsPicture); err != nil {
 		return d, fmt.Errorf("%s cannot be sent: %w", path, err)
 	}
 	d.sum = hex.EncodeToString(hash.Sum(nil))

@@ -33,6 +33,9 @@ const (
 	NotReady = "video_not_ready"
 )
 
+// UnknownRoute is the code by which a studio knows that a server is too old for a call.
+const UnknownRoute = "unknown_route"
+
 // Refuse returns an error with that status and code.
 func Refuse(status int, code, format string, args ...any) *Error {
 	kind := "invalid_request_error"
