@@ -127,3 +127,6 @@ func runToTheEnd(b *testing.B, s session.Session, order session.Order) session.T
 	b.Fatal("the take did not end")
 	return session.Take{}
 }
+
+// cores is the number of threads before any studio has made room.
+var cores = runtime.GOMAXPROCS(0)

@@ -150,7 +150,7 @@ func (b *browser) draw(p pen, room image.Rectangle) {
 	_, box = canvas.Top(b.field.draw(p, box), 1)
 	list, preview := canvas.Left(box, box.Dx()/2-2)
 	entries, height := b.matching(), 1
-	if list.Dy() >= 8*thumbnailRows && p.Sharp() && slices.ContainsFunc(entries, looksLikeMedia) {
+	if list.Dy() >= 8*thumbnailRows && p.Sharp() && slices.ContainsFunc(entries, files.Entry.LooksLikeMedia) {
 		height = 2
 	}
 	switch {
@@ -179,7 +179,7 @@ func (b *browser) draw(p pen, room image.Rectangle) {
 func (b *browser) drawEntry(p pen, row image.Rectangle, entry files.Entry) {
 	if row.Dy() > 1 {
 		var thumbnail image.Rectangle
-		if thumbnail, row = canvas.Left(row, 8); looksLikeMedia(entry) {
+		if thumbnail, row = canvas.Left(row, 8); entry.LooksLikeMedia() {
 			if picture := p.shelf.file(files.Expand(b.folder + entry.Name)).at(0); picture != nil {
 				p.Picture(canvas.Pad(thumbnail, 1, 0), picture)
 			}
@@ -190,17 +190,9 @@ func (b *browser) drawEntry(p pen, row image.Rectangle, entry files.Entry) {
 		p.Text(row, p.cool.of(entry.Name+"/"))
 	case filepath.IsAbs(entry.Name):
 		p.Text(p.TextRight(row, p.faint.of(" sample")), p.text.of(filepath.Base(entry.Name)))
-	case looksLikeMedia(entry):
+	case entry.LooksLikeMedia():
 		p.Text(row, p.text.of(entry.Name))
 	default:
 		p.Text(row, p.faint.of(entry.Name))
 	}
-}
-
-// looksLikeMedia only decides what stands out in the list. A file's content decides what it is.
-func looksLikeMedia(entry files.Entry) bool {
-	const endings = " .png .jpg .jpeg .webp .gif .bmp .tif .tiff .ppm .mp4 .mov .mkv .webm .avi .wav .mp3 .m4a .flac .ogg" +
-		" .heic .heif .hif .avif .jxl .jp2 .psd .jfif .apng .qoi .pgm .m4v .mts .m2ts .ts .mpg .3gp .wmv .flv .mxf .ogv" +
-		" .aac .aif .aiff .caf .opus .oga .wma .amr .mka .ac3 .weba "
-	return !entry.Folder && strings.Contains(endings, " "+strings.ToLower(filepath.Ext(entry.Name))+" ")
 }

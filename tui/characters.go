@@ -46,7 +46,7 @@ func (m *model) offerCharacters() tea.Cmd {
 }
 
 func (m *model) castCharacter(saved shots.Characters, name string) tea.Cmd {
-	m.changeInputs(func(r *session.Recipe) { r.FirstFrame, r.LastFrame, r.Pins = "", "", nil })
+	m.changeInputs(dropKeyframes)
 	text := m.prompt.editor.Text()
 	return later(func() (cast session.Recipe, err error) {
 		cast.References, cast.Prompt, err = saved.Load(name, text)

@@ -204,7 +204,7 @@ func (m *model) keepWinner(winner presets.Preset) tea.Cmd {
 	m.dialog = newMenu("Keep "+winner.Name, "",
 		choice{"Save it under a name of my own, and use it", "", func() tea.Cmd { return m.askPresetName(winner.Speed) }},
 		choice{"Use it for the next take", "", func() tea.Cmd {
-			m.desk.Preset, m.desk.Recipe.Speed, m.desk.Recipe.Changes = winner.Name, winner.Speed, nil
+			m.desk.usePreset(winner.Name, winner.Speed)
 			return m.say("The next take uses %s.", winner.Name)
 		}})
 	return nil

@@ -72,7 +72,7 @@ func presetControl() control {
 		set: func(d *desk, name string) error {
 			preset, err := d.library.Find(name)
 			if err == nil {
-				d.Preset, d.Recipe.Speed, d.Recipe.Changes = name, preset.Speed, nil
+				d.usePreset(name, preset.Speed)
 			}
 			return err
 		},

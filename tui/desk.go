@@ -76,6 +76,11 @@ func (d *desk) presetOf(speed presets.Speed) string {
 	return name
 }
 
+// usePreset drops any mid-run changes of a reopened take, which would override the settings.
+func (d *desk) usePreset(name string, speed presets.Speed) {
+	d.Preset, d.Recipe.Speed, d.Recipe.Changes = name, speed, nil
+}
+
 // order returns the recipe as an order of its own, sharing nothing with the desk.
 func (d *desk) order() session.Order {
 	r := d.Recipe.WithPaths(func(path string) string { return path })
@@ -120,67 +125,4 @@ func (d *desk) brief(message string) string {
 		return path
 	})
 	return message
-}
-
-// A slot is a place for an input: the index of a reference, or one of these.
-type slot int
-
-const (
-	firstFrame slot = iota - 6
-	lastFrame
-	newReference
-	pins
-	source
-	soundtrack
-)
-
-// whole reports whether a slot is about the clip as a whole, and so holds no single input of the model.
-func (s slot) whole() bool { return s > newReference && s < 0 }
-
-func (d *desk) slots() []slot {
-	slots := []slot{firstFrame, lastFrame}
-	if len(d.Recipe.References) > 0 && !d.anchored() {
-		slots = nil
-	}
-	for i := range d.Recipe.References {
-		slots = append(slots, slot(i))
-	}
-	return append(slots, newReference, pins, source, soundtrack)
-}
-
-// inputs lists the slots that hold a file.
-func (d *desk) inputs() []slot {
-	return slices.DeleteFunc(d.slots(), func(s slot) bool { return d.path(s) == "" })
-}
-
-func (d *desk) anchored() bool { return d.Recipe.FirstFrame != "" || d.Recipe.LastFrame != "" }
-
-func (d *desk) path(s slot) string {
-	switch s {
-	case firstFrame:
-		return d.Recipe.FirstFrame
-	case lastFrame:
-		return d.Recipe.LastFrame
-	case newReference, pins, source, soundtrack:
-		return ""
-	}
-	return d.Recipe.References[s].Path
-}
-
-// fit returns how a frame fills the canvas. Unless told, the first is stretched and the last cropped.
-func (d *desk) fit(s slot) session.Fit {
-	if s == firstFrame {
-		return session.Fit{Mode: cmp.Or(d.Recipe.FirstFit.Mode, session.Stretch), Shift: d.Recipe.FirstFit.Shift}
-	}
-	return session.Fit{Mode: cmp.Or(d.Recipe.LastFit.Mode, session.Crop), Shift: d.Recipe.LastFit.Shift}
-}
-
-// planned returns a slot's input as the model gets it, once the plan has caught up.
-func (d *desk) planned(s slot) (session.Input, bool) {
-	inputs := slices.DeleteFunc(slices.Clone(d.plan.Inputs), func(input session.Input) bool { return input.Role == "pin" })
-	i := slices.Index(d.inputs(), s)
-	if i < 0 || i >= len(inputs) || inputs[i].Path != d.path(s) {
-		return session.Input{}, false
-	}
-	return inputs[i], true
 }

@@ -18,7 +18,7 @@ func (m *model) checkForDrop(text string) tea.Cmd {
 		return nil
 	}
 	return later(func() ([]string, error) { return files.Dropped(text), nil }, func(paths []string) tea.Cmd {
-		meant := strings.Contains(text, "/") || paths != nil && looksLikeMedia(files.Entry{Name: paths[0]})
+		meant := strings.Contains(text, "/") || paths != nil && files.Entry{Name: paths[0]}.LooksLikeMedia()
 		if paths == nil || !meant || m.prompt.editor.Text() != pasted {
 			return nil
 		}

@@ -7,6 +7,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/h3studio/h3studio/internal/threads"
 	"github.com/h3studio/h3studio/session"
 )
 
@@ -66,7 +67,7 @@ func (m *model) sayNotes(known int) tea.Cmd {
 
 func (m *model) takeChanged(take session.Take) tea.Cmd {
 	if take.Progress.Phase != "" {
-		makeRoom()
+		threads.MakeRoom()
 	}
 	listed, _ := m.takes.find(take.ID)
 	before := cmp.Or(m.takes.heard[take.ID], listed.Status)

@@ -22,7 +22,7 @@ func (m *model) offerExtension(take session.Take) tea.Cmd {
 			r.Overlap = min(cmp.Or(r.Overlap, usualOverlap), (cmp.Or(frames, take.Recipe.Length())-1)/stride*stride+1)
 			r.WindowPrompts = nil
 			m.setRecipe(r)
-			m.changeInputs(func(r *session.Recipe) { r.FirstFrame, r.LastFrame, r.Pins = "", "", nil })
+			m.changeInputs(dropKeyframes)
 			return m.extend(session.Extension{Take: take.ID, Frames: frames})
 		}
 	}
@@ -46,7 +46,7 @@ func (m *model) extend(source session.Extension) tea.Cmd {
 }
 
 // useWhole takes a file as the clip to extend or as the soundtrack, which the model does not get as inputs.
-func (m *model) useWhole(s slot, path string, file session.File) tea.Cmd {
+func (m *model) useWhole(s slot, path string, file picked) tea.Cmd {
 	name := filepath.Base(path)
 	switch {
 	case s == soundtrack && file.Kind != session.Audio && !file.HasSound:

@@ -9,6 +9,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/h3studio/h3studio/presets"
 	"github.com/h3studio/h3studio/session"
 	"github.com/h3studio/h3studio/session/prompt"
@@ -49,15 +51,7 @@ func memory(bytes int64) string {
 
 func clipSeconds(frames int) float64 { return float64(frames) / session.FPS }
 
-func count(n int, noun string) string {
-	switch {
-	case n == 1:
-		return "1 " + noun
-	case strings.HasSuffix(noun, "s"):
-		noun += "e"
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
+func count(n int, noun string) string { return english.Plural(n, noun, "") }
 
 // dotted joins the parts that are not empty.
 func dotted(parts ...string) string {

@@ -27,24 +27,6 @@ func (in *inputsPane) chosen(d *desk) slot {
 	return slots[min(in.list.Index, len(slots)-1)]
 }
 
-func (s slot) String() string {
-	switch s {
-	case firstFrame:
-		return "First frame"
-	case lastFrame:
-		return "Last frame"
-	case newReference:
-		return "Reference"
-	case pins:
-		return "Pins"
-	case source:
-		return "Extend"
-	case soundtrack:
-		return "Soundtrack"
-	}
-	return fmt.Sprint("Reference ", int(s)+1)
-}
-
 func (in *inputsPane) draw(p pen, box image.Rectangle, d *desk) {
 	inside, slots, height := p.pane(box, "Inputs"), d.slots(), 1
 	if len(d.inputs()) > 0 && inside.Dy() >= 3*thumbnailRows {

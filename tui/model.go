@@ -4,7 +4,6 @@ import (
 	"context"
 	"image"
 	"os"
-	"runtime"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -95,12 +94,6 @@ func newModel(ctx context.Context, s session.Session, options Options) *model {
 	m.setUpDesk(options)
 	return m
 }
-
-var cores = runtime.GOMAXPROCS(0)
-
-// makeRoom gives the screen threads of its own, once the device has counted its threads. A CPU device
-// keeps all of Go's busy, and a key would then wait out a time slice at each goroutine on its way.
-func makeRoom() { runtime.GOMAXPROCS(cores + 2) }
 
 func (m *model) Init() tea.Cmd {
 	return tea.Batch(tea.RequestBackgroundColor, terminal.Ask(), m.listen(), m.loadTakes(), m.loadPrompts(), m.loadSamples(), m.watchForReattach(), m.sayNotes(0))

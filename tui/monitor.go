@@ -1,9 +1,7 @@
 package tui
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"image"
 	"os"
 	"strings"
@@ -118,45 +116,4 @@ func (m *monitorModel) View() tea.View {
 	}
 	m.canvas.Text(caption, canvas.Span{Text: m.caption})
 	return m.canvas.View()
-}
-
-// DescribePictures asks the terminal how it draws pictures, and says what the studio would choose and why.
-func DescribePictures(ctx context.Context, imageProtocol string) (string, error) {
-	protocol, err := terminal.Protocol(imageProtocol)
-	if err != nil {
-		return "", err
-	}
-	asked := new(enquiry)
-	if _, err := tea.NewProgram(asked, programOptions(ctx, protocol)...).Run(); err != nil {
-		return "", fmt.Errorf("asking the terminal: %w", err)
-	}
-	return describePictures(asked.protocol, protocol != tea.ImageProtocolAuto), nil
-}
-
-type enquiry struct{ protocol tea.ImageProtocol }
-
-func (e *enquiry) Init() tea.Cmd  { return terminal.Ask() }
-func (e *enquiry) View() tea.View { return tea.View{} }
-
-func (e *enquiry) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
-	if support, answered := msg.(tea.ImageSupportMsg); answered {
-		e.protocol = support.Protocol
-		return e, tea.Quit
-	}
-	return e, nil
-}
-
-func describePictures(protocol tea.ImageProtocol, forced bool) string {
-	name := map[tea.ImageProtocol]string{
-		tea.ImageProtocolKitty: "kitty graphics", tea.ImageProtocolITerm2: "iTerm2 pictures", tea.ImageProtocolSixel: "sixel",
-	}[protocol]
-	switch {
-	case forced:
-		return cmp.Or(name, "half blocks") + ", as asked for"
-	case name != "":
-		return name + ", the best that the terminal offers; --image-protocol chooses another way"
-	case os.Getenv("TMUX") != "":
-		return "half blocks, since nothing sharper came through tmux; if your terminal draws pictures, run `tmux set -g allow-passthrough on` and start again"
-	}
-	return "half blocks, since the terminal offers nothing sharper; kitty, Ghostty, iTerm2, WezTerm and sixel terminals show real pixels"
 }

@@ -55,7 +55,7 @@ func (m *model) inputActions() []action {
 		act("right l", "move", "Move the crop", shift(1)).only(movable).shownAs("←→"),
 		act("x delete backspace", "remove", "Remove the input", do(func() { m.removeInput(s) })).only(filled),
 		act("c", "", "Shape the canvas like this input", func() tea.Cmd {
-			return later(func() (session.File, error) { return session.Probe(m.ctx, path) }, m.proposeCanvas)
+			return m.read(path, m.proposeCanvas)
 		}).only(filled && ref.Type != session.Audio),
 		act("t", "trim", "Trim a video or a sound", do(func() { m.askTrim(s, "") })).only(isReference && ref.Type != session.Image),
 		act("a", "listen", "Listen to a sound", func() tea.Cmd { return m.playFile(ref.Path, filepath.Base(ref.Path)) }).only(ref.Type == session.Audio),
@@ -69,26 +69,6 @@ func (m *model) inputActions() []action {
 		act("K shift+up", "", "Move a reference up; the prompt's labels follow", swap(-1)).only(s > 0),
 		act("J shift+down", "reorder", "Move a reference down", swap(1)).only(isReference && int(s) < len(d.Recipe.References)-1),
 	}, m.characterActions())
-}
-
-func nextFit(fit session.Fit) session.Fit {
-	modes := []session.FitMode{session.Crop, session.Pad, session.Stretch}
-	return session.Fit{Mode: modes[(slices.Index(modes, cmp.Or(fit.Mode, session.Crop))+1)%len(modes)]}
-}
-
-// sharedFit is the one rule by which the studio fits all keyframes.
-func (d *desk) sharedFit() session.Fit {
-	if all := d.keyframes(); len(all) > 0 && all[0].Fit.Mode != "" {
-		return all[0].Fit
-	}
-	return session.Fit{Mode: session.Crop}
-}
-
-func (d *desk) fitAll(fit session.Fit) {
-	d.Recipe.FirstFit, d.Recipe.LastFit = fit, fit
-	for i := range d.Recipe.Pins {
-		d.Recipe.Pins[i].Fit = fit
-	}
 }
 
 // changeInputs changes the recipe's inputs, and the prompt's labels and anchor sentence with them.
@@ -129,7 +109,7 @@ func (m *model) use(s slot, paths ...string) tea.Cmd {
 		return nil
 	}
 	path := paths[0]
-	return m.read(path, func(file session.File) tea.Cmd {
+	return m.read(path, func(file picked) tea.Cmd {
 		switch {
 		case s == pins:
 			return m.pinFile(m.timeline.frame, path)
@@ -142,20 +122,29 @@ func (m *model) use(s slot, paths ...string) tea.Cmd {
 	})
 }
 
-func (m *model) read(path string, then func(session.File) tea.Cmd) tea.Cmd {
-	return m.whileReading(path, m.chores.inTurn(later(func() (session.File, error) {
-		file, err := session.Probe(m.ctx, path)
-		if err == nil {
+// A picked file has been read, and is whole as far as its first frame.
+type picked struct {
+	session.File
+	// canvas suits its shape. A remote session takes time to say so, and is asked with the reading.
+	canvas [2]int
+}
+
+func (m *model) read(path string, then func(picked) tea.Cmd) tea.Cmd {
+	return m.whileReading(path, m.chores.inTurn(later(func() (file picked, err error) {
+		if file.File, err = session.Probe(m.ctx, path); err == nil {
 			_, err = session.FileThumbnail(m.ctx, path, 1) // headers alone do not show a damaged file
 		}
+		if err == nil && file.Kind != session.Audio {
+			file.canvas[0], file.canvas[1] = m.session.CanvasFor(file.Width, file.Height)
+		}
 		return file, err
-	}, func(file session.File) tea.Cmd {
+	}, func(file picked) tea.Cmd {
 		m.shelf.forget(path)
 		return then(file)
 	})))
 }
 
-func (m *model) useFrame(s slot, path string, file session.File) tea.Cmd {
+func (m *model) useFrame(s slot, path string, file picked) tea.Cmd {
 	d := &m.desk
 	if file.Kind != session.Image {
 		return refuse("%s is not a picture, so it cannot be a frame. It can be a reference.", filepath.Base(path))
@@ -182,7 +171,7 @@ func (m *model) useFrame(s slot, path string, file session.File) tea.Cmd {
 const clashNote = "Anchored frames and references need different checkpoints, so one take cannot have both."
 
 // offerClash asks what to do with a keyframe that cannot join the references.
-func (m *model) offerClash(path string, file session.File, again func() tea.Cmd) {
+func (m *model) offerClash(path string, file picked, again func() tea.Cmd) {
 	m.dialog = newMenu("Frames or references", clashNote,
 		choice{"Add it as a reference, and name it as a keyframe in the prompt", "", func() tea.Cmd { return m.useReference(newReference, path, file, nil) }},
 		choice{"Remove the references", "", func() tea.Cmd {
@@ -191,14 +180,13 @@ func (m *model) offerClash(path string, file session.File, again func() tea.Cmd)
 		}})
 }
 
-func (m *model) proposeCanvas(file session.File) tea.Cmd {
+func (m *model) proposeCanvas(file picked) tea.Cmd {
 	r := &m.desk.Recipe
-	r.Width, r.Height = m.session.CanvasFor(file.Width, file.Height)
-	m.desk.proposed = [2]int{r.Width, r.Height}
+	r.Width, r.Height, m.desk.proposed = file.canvas[0], file.canvas[1], file.canvas
 	return m.say("The canvas is now %dx%d, to suit the picture's %dx%d.", r.Width, r.Height, file.Width, file.Height)
 }
 
-func (m *model) useReference(s slot, path string, file session.File, more []string) tea.Cmd {
+func (m *model) useReference(s slot, path string, file picked, more []string) tea.Cmd {
 	d := &m.desk
 	if !d.about.References {
 		return refuse("%w", errNoReferences)
@@ -212,7 +200,7 @@ func (m *model) useReference(s slot, path string, file session.File, more []stri
 							r.References = append(r.References, session.Reference{Type: session.Image, Path: frame.Path})
 						}
 					}
-					r.FirstFrame, r.LastFrame, r.Pins = "", "", nil
+					dropKeyframes(r)
 				})
 				return m.useReference(s, path, file, more)
 			}
@@ -229,7 +217,7 @@ func (m *model) useReference(s slot, path string, file session.File, more []stri
 		r.References[s] = session.Reference{Type: file.Kind, Path: path}
 	})
 	m.showInput(s)
-	if file.Seconds > clipSeconds(session.MaxFrames) {
+	if file.Kind != session.Image && file.Seconds > clipSeconds(session.MaxFrames) {
 		m.askTrim(s, fmt.Sprintf("%s lasts %.1f s, and a reference may last 2 to %d s. ", filepath.Base(path), file.Seconds, longestReference))
 	}
 	return m.use(newReference, more...)

@@ -87,7 +87,7 @@ func (m *model) writeWindow(window int) tea.Cmd {
 }
 
 func (m *model) pinFile(frame int, path string) tea.Cmd {
-	return m.read(path, func(file session.File) tea.Cmd {
+	return m.read(path, func(file picked) tea.Cmd {
 		d := &m.desk
 		_, replaces := d.keyframeAt(frame)
 		switch {
@@ -102,18 +102,6 @@ func (m *model) pinFile(frame int, path string) tea.Cmd {
 		m.repin(frame, session.Pin{Frame: frame, Path: path, Fit: d.sharedFit()})
 		return nil
 	})
-}
-
-// slotAt says which slot holds the picture on a frame.
-func (d *desk) slotAt(frame int) slot {
-	switch {
-	case slices.ContainsFunc(d.Recipe.Pins, func(pin session.Pin) bool { return pin.Frame == frame }):
-	case frame == 0 && !d.extends():
-		return firstFrame
-	case frame == d.frames()-1:
-		return lastFrame
-	}
-	return pins
 }
 
 // repin takes the picture off one frame, and puts one on a frame that is then free.

@@ -183,7 +183,8 @@ func (m *model) askPresetName(speed presets.Speed) tea.Cmd {
 			}
 			return m.session.Presets(m.ctx)
 		}, func(library presets.Library) tea.Cmd {
-			m.desk.library, m.desk.Preset, m.desk.Recipe.Speed, m.desk.Recipe.Changes = library, name, speed, nil
+			m.desk.library = library
+			m.desk.usePreset(name, speed)
 			return m.say("Saved the preset %s. The next take uses it.", name)
 		}), nil
 	})

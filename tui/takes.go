@@ -99,8 +99,8 @@ func (t *takesPane) rearrange(change func()) {
 		return len(t.queue)
 	}
 	slices.SortStableFunc(t.takes, func(a, b session.Take) int {
-		newestFirst := cmp.Or(b.Created.Compare(a.Created), cmp.Compare(b.ID, a.ID))
-		if a.Status == session.Queued { // until the queue's order is known, later takes wait behind
+		newestFirst := cmp.Or(len(b.ID)-len(a.ID), cmp.Compare(b.ID, a.ID)) // ids are numbers that count up
+		if a.Status == session.Queued {                                     // until the queue's order is known, later takes wait behind
 			return cmp.Or(rank(a)-rank(b), -newestFirst)
 		}
 		return cmp.Or(rank(a)-rank(b), newestFirst)

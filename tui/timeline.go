@@ -20,37 +20,6 @@ type timelinePane struct {
 	list  canvas.List
 }
 
-// keyframes are the pins with the first and the last frame, in order.
-func (d *desk) keyframes() []session.Pin {
-	all := slices.Clone(d.Recipe.Pins)
-	if path := d.Recipe.FirstFrame; path != "" {
-		all = append(all, session.Pin{Path: path, Fit: d.fit(firstFrame)})
-	}
-	if path := d.Recipe.LastFrame; path != "" {
-		all = append(all, session.Pin{Frame: d.frames() - 1, Path: path, Fit: d.fit(lastFrame)})
-	}
-	slices.SortStableFunc(all, func(a, b session.Pin) int { return a.Frame - b.Frame })
-	return all
-}
-
-func (d *desk) keyframeAt(frame int) (session.Pin, bool) {
-	for _, pin := range d.keyframes() {
-		if pin.Frame == frame {
-			return pin, true
-		}
-	}
-	return session.Pin{}, false
-}
-
-// reach counts the frames up to the end of the clip, or to a pin that a shorter length has left beyond it.
-func (d *desk) reach() int {
-	frames := d.frames()
-	for _, pin := range d.Recipe.Pins {
-		frames = max(frames, pin.Frame+1)
-	}
-	return frames
-}
-
 func (t *timelinePane) seek(d *desk, frame int) {
 	t.frame = max(0, min(frame, d.reach()-1))
 	t.list.Index = windowAt(d.windows(), t.frame)

@@ -16,11 +16,10 @@ import (
 	"github.com/h3studio/h3studio/tui/internal/files"
 )
 
-// A Machine knows the weights, the sample pictures and the disk where the engine runs. A session.Local is one.
+// A Machine knows the weights and the disk where the engine runs. A session.Local is one.
 type Machine interface {
 	Models(folders ...string) []session.FoundModel
 	LoRAs() []string
-	Samples() ([]string, error)
 	DiskUse(context.Context) (session.DiskUse, error)
 }
 

@@ -21,10 +21,11 @@ func (m *model) suggestion() string {
 }
 
 func (m *model) loadSamples() tea.Cmd {
-	if m.machine == nil {
+	offering, offers := m.session.(interface{ Samples() ([]string, error) })
+	if !offers {
 		return nil
 	}
-	return attempt(m.machine.Samples, func(paths []string, err error) tea.Cmd {
+	return attempt(offering.Samples, func(paths []string, err error) tea.Cmd {
 		if m.inputs.samples = paths; err != nil {
 			m.complain(err)
 		}

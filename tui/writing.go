@@ -1,19 +1,12 @@
 package tui
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
-	"os"
-	"os/exec"
 	"slices"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
-	"github.com/sergi/go-diff/diffmatchpatch"
 
-	"github.com/h3studio/h3studio/internal/spelling"
-	"github.com/h3studio/h3studio/session"
 	"github.com/h3studio/h3studio/session/prompt"
 	"github.com/h3studio/h3studio/tui/internal/canvas"
 )
@@ -82,111 +75,4 @@ func (m *model) offerHistory() {
 		})})
 	}
 	m.dialog = newMenu("Prompts", when(len(choices) == 0, "The prompt of every take will be listed here."), choices...)
-}
-
-// editOutside hands the prompt to the user's editor, in a file of its own.
-func (m *model) editOutside() tea.Cmd {
-	text := m.prompt.editor.Text()
-	return later(func() (string, error) { return writeTemporary(text + "\n") }, func(path string) tea.Cmd {
-		editor := editorName()
-		return tea.ExecProcess(editorOn(path), func(failed error) tea.Msg {
-			edited, err := readPrompt(path)
-			if err != nil || failed != nil && edited == text+"\n" {
-				_ = os.Remove(path) // it holds nothing new
-				return failure{fmt.Errorf("%s failed (%w): set $EDITOR to your editor", editor, cmp.Or(failed, err))}
-			}
-			if failed != nil {
-				return failure{fmt.Errorf("%s failed (%w), so the prompt is unchanged; its text is in %s", editor, failed, path)}
-			}
-			_ = os.Remove(path) // it has been read
-			return sequel(do(func() {
-				m.goTo(inPrompt)
-				m.prompt.editor.SetText(strings.TrimSuffix(edited, "\n"))
-			}))
-		})
-	})
-}
-
-func editorName() string { return cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi") }
-
-func editorOn(path string) *exec.Cmd {
-	return exec.Command("sh", "-c", editorName()+` "$1"`, "sh", path)
-}
-
-func readPrompt(path string) (string, error) {
-	text, err := os.ReadFile(path)
-	return strings.ReplaceAll(string(spelling.UTF8(text)), "\r\n", "\n"), err
-}
-
-func writeTemporary(text string) (string, error) {
-	file, err := os.CreateTemp("", "h3-prompt-*.txt")
-	if err != nil {
-		return "", err
-	}
-	_, err = file.WriteString(text)
-	return file.Name(), errors.Join(err, file.Close())
-}
-
-func (m *model) showExactText() tea.Cmd {
-	text, warnings := m.prompt.editor.Text(), m.prompt.warnings
-	if text == "" {
-		return m.say("The prompt is empty.")
-	}
-	if m.desk.problem == nil && m.desk.plan.Recipe.Prompt == text {
-		text = m.desk.plan.Text
-	}
-	return later(func() ([]string, error) { return m.session.Pieces(m.ctx, text) }, func(pieces []string) tea.Cmd {
-		t, page := m.theme, newPage("What the model gets · "+count(len(pieces), "token"))
-		for _, warning := range warnings {
-			page.add(t.warning.of("⚠ " + warning.Text + "\n"))
-		}
-		page.add(t.text.of(when(len(warnings) > 0, "\n")+text), t.faint.of("\n\nAs tokens:\n"))
-		for _, piece := range wholeLetters(pieces) {
-			page.add(t.soft.of(strings.ReplaceAll(piece, "\n", "↵")), t.rule.of("│"))
-		}
-		m.dialog = page
-		return nil
-	})
-}
-
-// wholeLetters joins the tokens that hold only part of a letter's bytes.
-func wholeLetters(pieces []string) []string {
-	var joined []string
-	for _, piece := range pieces {
-		if last := len(joined) - 1; last >= 0 && strings.ToValidUTF8(joined[last], "") != joined[last] {
-			joined[last] += piece
-		} else {
-			joined = append(joined, piece)
-		}
-	}
-	return joined
-}
-
-// diffPage shows how the recipe being composed departs from a take's.
-func diffPage(t theme, take session.Take, d *desk) *page {
-	page := newPage("From take " + take.ID + " to the next")
-	was, now := take.Recipe, d.plan.Recipe
-	for _, fact := range [][3]any{
-		{"canvas", fmt.Sprintf("%dx%d", was.Width, was.Height), fmt.Sprintf("%dx%d", now.Width, now.Height)},
-		{"frames", was.Frames, now.Frames}, {"window", was.Window, now.Window}, {"overlap", was.Overlap, now.Overlap}, {"pins", len(was.Pins), len(now.Pins)},
-		{"seed", was.Seed, now.Seed},
-	} {
-		page.facts(t, fmt.Sprint(fact[0]), when(fact[1] != fact[2], fmt.Sprint(fact[1], " → ", fact[2])))
-	}
-	for _, setting := range was.Differences(now.Speed) {
-		page.facts(t, setting.Key, setting.Get(was.Speed)+" → "+setting.Get(now.Speed))
-	}
-	page.add(t.text.of(when(len(page.parts) > 0, "\n")))
-	differ := diffmatchpatch.New()
-	for _, part := range differ.DiffCleanupSemantic(differ.DiffMain(was.Prompt, d.Recipe.Prompt, false)) {
-		switch part.Type {
-		case diffmatchpatch.DiffInsert:
-			page.add(t.added.of(part.Text))
-		case diffmatchpatch.DiffDelete:
-			page.add(t.removed.of(part.Text))
-		case diffmatchpatch.DiffEqual:
-			page.add(t.text.of(part.Text))
-		}
-	}
-	return page
 }

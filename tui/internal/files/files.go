@@ -18,6 +18,17 @@ type Entry struct {
 	Folder bool
 }
 
+var mediaEndings = strings.Fields(`
+	.png .apng .jpg .jpeg .jpe .jfif .webp .gif .bmp .tif .tiff .ppm .pgm .pbm .heic .heif .hif .avif .jxl .jp2 .j2k .j2c .psd .dpx
+	.mp4 .m4v .mov .qt .3gp .3g2 .mkv .webm .avi .ts .mts .m2ts .mpg .mpeg .m2v .vob .flv .wmv .asf .mxf .ogv .nut .ivf .dv .y4m
+	.h264 .264 .hevc .h265 .265 .obu
+	.wav .w64 .aif .aiff .aifc .caf .au .amr .mp3 .mp2 .aac .m4a .m4b .ac3 .eac3 .dts .flac .ogg .oga .opus .wma .mka .weba .wv .ape .tta`)
+
+// LooksLikeMedia only decides what stands out in a list. A file's content decides what it is.
+func (e Entry) LooksLikeMedia() bool {
+	return !e.Folder && slices.Contains(mediaEndings, strings.ToLower(filepath.Ext(e.Name)))
+}
+
 // List returns a folder's entries by name, folders first. Pipes and devices are left out.
 func List(dir string) ([]Entry, error) {
 	found, err := os.ReadDir(Expand(dir))
