@@ -56,6 +56,9 @@ func (f *outputFlags) run(c *console, s *session.Local, before session.Take, out
 	if ending := strings.ToLower(filepath.Ext(outputs.Clip)); !slices.Contains([]string{"", ".mp4", ".m4v", ".mov"}, ending) {
 		c.warn([]string{fmt.Sprintf("%s will be an MP4 file whatever its name: convert it with ffmpeg if you need %s", outputs.Clip, ending)})
 	}
+	if dir, err := s.RushesDir(before.ID); err == nil && before.Status != session.Done && len(before.Recipe.Windows()) > 1 {
+		c.say("until the take is done, each finished window is a clip in %s", dir)
+	}
 	stopWatching := f.watch(c, &outputs)
 	take, err := s.Run(c.ctx, before.ID, before.Setup, int(f.PauseAfter), outputs)
 	stopWatching()

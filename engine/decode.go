@@ -55,7 +55,13 @@ func (r *Run) previews(ctx context.Context, first, shrink int, each func(*media.
 // Frames decodes the frames up to the end of the last step's window, as that step predicts them.
 // After the final step they are the clip's. It hands each over, in order, while later ones decode.
 func (r *Run) Frames(ctx context.Context, each func(*media.Picture) error) error {
-	return r.frames(ctx, 0, r.Window().end(), each)
+	return r.FramesFrom(ctx, 0, each)
+}
+
+// FramesFrom is Frames without those before first. Once a window has ended its frames are final, so
+// they can be taken window by window.
+func (r *Run) FramesFrom(ctx context.Context, first int, each func(*media.Picture) error) error {
+	return r.frames(ctx, max(first, 0), r.Window().end(), each)
 }
 
 // Frame returns one of the Frames, decoding only those around it.

@@ -17,7 +17,8 @@ type countdown struct {
 
 // left returns the seconds until a pause at goal, or until the clip if goal is zero.
 func (c *countdown) left(now time.Time, p Progress, step, goal int) float64 {
-	if p.Window > 1 && p.Phase != Denoising { // the plan counts this work with the steps
+	decoding := p.Phase == DecodingSound || p.Phase == DecodingVideo
+	if p.Window > 1 && p.Phase != Denoising || p.Window == 1 && decoding { // the plan counts this work with the steps
 		p = Progress{Phase: Denoising, Done: step, Total: c.plan.Steps}
 	}
 	share := (float64(p.Done) + p.Part) / float64(max(1, p.Total))

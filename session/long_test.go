@@ -204,3 +204,61 @@ func TestTheTimeLeftFallsSteadilyOverSeams(t *testing.T) {
 		}
 	}
 }
+
+func TestAWindowReachesTheDiskAsItEnds(t *testing.T) {
+	t.Parallel()
+	l, ctx, dir := open(t, tinyOptions(t.TempDir())), t.Context(), t.TempDir()
+	take := must(l.Create(ctx, Order{Recipe: longRecipe(73)}))(t)[0]
+	rushes := must(l.RushesDir(take.ID))(t)
+	var seen []string
+	shown := 0
+	take = must(l.Run(ctx, take.ID, take.Setup, 0, Outputs{FramesDir: dir, Show: func(frame *Picture) { shown++ }, Progress: func(take Take) {
+		if p := take.Progress; p.Phase != EncodingText || p.Window != len(seen)+2 {
+			return
+		}
+		frames, _ := os.ReadDir(dir)
+		rush, err := Probe(ctx, filepath.Join(rushes, fmt.Sprintf("%04d.mp4", len(seen)+1)))
+		seen = append(seen, fmt.Sprint(len(frames), FramesFor(rush.Seconds), rush.HasSound, err))
+	}}))(t)
+	if want := []string{"39 39 true <nil>", "60 21 true <nil>"}; !slices.Equal(seen, want) {
+		t.Errorf("as windows 2 and 3 began, the frames on disk and the last rush were %q, want %q", seen, want)
+	}
+	if _, err := os.Stat(rushes); err == nil || shown != 6+73 {
+		t.Errorf("the rushes outlive the take, or %d pictures were decoded, want 6 previews and each of 73 frames once", shown)
+	}
+	frames, _ := rawClip(t, l, take.ID)
+	for i, want := range frames {
+		if got, _, err := media.ReadPicture(filepath.Join(dir, fmt.Sprintf("frame-%04d.ppm", i))); err != nil || !reflect.DeepEqual(got, want) {
+			t.Fatalf("frame %d is not that of the whole clip (%v)", i, err)
+		}
+	}
+	if again := must(l.Run(ctx, take.ID, take.Setup, 0, Outputs{DecodeAgain: true}))(t); again.Receipt.ClipSHA256 != take.Receipt.ClipSHA256 {
+		t.Error("decoded in one go, the take has another clip")
+	}
+}
+
+func TestALongTakeOutlivesItsRushes(t *testing.T) {
+	t.Parallel()
+	l, ctx := open(t, tinyOptions(t.TempDir())), t.Context()
+	draft := await(t, l, submit(t, l, Order{Recipe: longRecipe(73), PauseAfter: 2}), Paused)
+	rushes := must(l.RushesDir(draft.ID))(t)
+	must(Probe(ctx, filepath.Join(rushes, "0001.mp4")))(t)
+	ok(t, errors.Join(os.RemoveAll(rushes), os.WriteFile(rushes, nil, 0o644)))
+	take, whole := must(l.Run(ctx, draft.ID, draft.Setup, 0, Outputs{}))(t), finish(t, l, longRecipe(73))
+	if !warned(take, "could not be written as they ended") || take.Receipt.ClipSHA256 != whole.Receipt.ClipSHA256 {
+		t.Errorf("the take has the warnings %q, or another clip than an unbroken one", take.Warnings)
+	}
+}
+
+func TestAChangeAfterTheFirstWindowIsInTheClipsRecipe(t *testing.T) {
+	t.Parallel()
+	l, ctx := open(t, tinyOptions(t.TempDir())), t.Context()
+	h := hold(ctx, t, l, longRecipe(73), 2)
+	ok(t, l.Change(ctx, h.id, presets.Speed{Steps: 3}))
+	h.letGo()
+	take := <-h.stopped
+	recipe := must(l.Reopen(ctx, must(l.ClipFile(ctx, take.ID))(t)))(t)
+	if replay := finish(t, l, recipe); len(recipe.Changes) != 1 || replay.Receipt.ClipSHA256 != take.Receipt.ClipSHA256 {
+		t.Errorf("the clip's recipe has the changes %v, or makes another clip", recipe.Changes)
+	}
+}

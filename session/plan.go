@@ -17,7 +17,7 @@ type Plan struct {
 
 // An Estimate is the time and memory that a take will need.
 type Estimate struct {
-	// Seconds is the whole take, and Phases its parts. Denoising includes the encoding for all windows but the first.
+	// Seconds is the whole take, and Phases its parts. Denoising includes the encoding and decoding between windows.
 	Seconds float64           `json:"seconds"`
 	Phases  map[Phase]float64 `json:"phases"`
 	// Learned estimates come from this machine's receipts. Others are a rough guess.

@@ -56,8 +56,8 @@ func (l *Local) priced(plan engine.Plan, model About, setup Setup, device device
 	default:
 		phases[Previewing] = max(phases[Previewing], pace.Rationed(previews, phases[Denoising]))
 	}
-	// What later windows encode falls between steps, so it counts with them.
-	for _, phase := range []Phase{EncodingText, EncodingInputs} {
+	// What later windows encode, and what earlier ones decode, falls between steps, so it counts with them.
+	for _, phase := range []Phase{EncodingText, EncodingInputs, DecodingVideo} {
 		if windows := float64(len(plan.Windows)); windows > 1 {
 			phases[phase] /= windows
 			phases[Denoising] += (windows - 1) * phases[phase]

@@ -101,8 +101,8 @@ func (p *previews) supersede(folder shelf.Folder, middle *Picture) error {
 
 func dropPredictions(folder shelf.Folder) {
 	predictions, _ := fs.Glob(os.DirFS(string(folder)), "preview*")
-	for _, name := range predictions {
-		_ = os.Remove(folder.Path(name)) // they only waste space
+	for _, name := range append(predictions, rushesFolder) {
+		_ = os.RemoveAll(folder.Path(name)) // they only waste space
 	}
 }
 

@@ -3,7 +3,6 @@ package session
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -28,7 +27,7 @@ type Outputs struct {
 	DecodeAgain bool
 
 	// Progress and Show are called on the engine's goroutine. Show gets the middle frame of each
-	// preview and then every final frame.
+	// preview, and the final frames as they are decoded.
 	Progress func(Take)
 	Show     func(*Picture)
 }
@@ -162,15 +161,15 @@ func (l *Local) decodeAgain(ctx context.Context, r *record, o Outputs) error {
 		if err := o.writePreview(ctx, run); err != nil || !frames {
 			return err
 		}
-		digest := sha256.New()
-		err := o.decode(ctx, run, r, func(_ int, frame *Picture) error {
-			digest.Write(frame.RGB)
-			return nil
-		})
+		c, err := newRecorder(ctx, r, o)
 		if err != nil {
 			return err
 		}
-		if sum, err := endDigest(ctx, digest, r.folder.Path(soundFile)); err == nil && sum != r.Receipt.SHA256 {
+		defer c.abort()
+		if err := c.addRest(ctx, run); err != nil {
+			return err
+		}
+		if sum, err := c.sum(ctx, r.folder.Path(soundFile)); err == nil && sum != r.Receipt.SHA256 {
 			r.warn("these frames differ from those of the take's clip: for the same ones, use the video VAE, device and precision that made it")
 		}
 		return nil

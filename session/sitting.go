@@ -24,6 +24,11 @@ type sitting struct {
 	// previewed is the step of this sitting's last preview, and blind is set once one has failed.
 	previewed int
 	blind     bool
+
+	// recorder has every frame so far, unless it is nil.
+	recorder *recorder
+	// rushing is set while a finished window is decoded, and rushless once that has failed.
+	rushing, rushless bool
 }
 
 func (w *worker) sit(ctx context.Context, j *job) {
@@ -43,8 +48,12 @@ func (s *sitting) advance(ctx context.Context) (Status, error) {
 		return "", err
 	}
 	defer s.run.Close()
-	for {
+	defer s.dropRecorder()
+	for sampled := false; ; sampled = true {
 		if err := s.takeUpChange(ctx); err != nil {
+			return "", err
+		}
+		if err := s.writeWindow(ctx, sampled); err != nil {
 			return "", err
 		}
 		done, total := s.run.Position()
@@ -138,7 +147,7 @@ func (s *sitting) report(progress Progress) {
 	if s.run == nil || progress.Phase == Previewing {
 		return
 	}
-	if done, total := s.run.Position(); decoding && done < total {
+	if done, total := s.run.Position(); decoding && done < total && !s.rushing {
 		return
 	}
 	var take Take
@@ -162,6 +171,7 @@ func (s *sitting) takeUpChange(ctx context.Context) error {
 		warning = "the settings were not changed: " + err.Error()
 	}
 	s.unsaved = true
+	s.dropRecorder() // its clips carry the recipe as it was
 	if err := s.save(); err != nil {
 		return err
 	}
@@ -184,6 +194,13 @@ func (s *sitting) halting() Status {
 	if j := s.job; j.halt != Cancelled && j.PauseAfter > 0 && j.Step == j.PauseAfter {
 		return Paused
 	}
+	return s.job.halt
+}
+
+// asked returns the status in which the job has been asked to stop, if any.
+func (s *sitting) asked() Status {
+	s.w.mu.Lock()
+	defer s.w.mu.Unlock()
 	return s.job.halt
 }
 

@@ -17,6 +17,7 @@ type ClipOptions struct {
 	Width, Height int
 	Sound         *Sound // nil for none
 	SoundFile     string // a file from WriteWAVFrom, in place of Sound; it is never held whole
+	SoundLater    bool   // SoundFile need not exist until Close
 	Comment       string
 }
 
@@ -38,7 +39,7 @@ type ClipWriter struct {
 // An encoder turns frames into the file scratchClip. Its finish is always called.
 type encoder interface {
 	add(*Picture) error
-	finish() error
+	finish(context.Context) error
 }
 
 const (
@@ -121,7 +122,7 @@ func (w *ClipWriter) encode(ctx context.Context, e encoder, queue <-chan *Pictur
 		}
 	}
 	// A failed ffmpeg explains itself at the finish; add sees only a broken pipe.
-	finishErr := e.finish()
+	finishErr := e.finish(ctx)
 	w.err = inFile(w.path, cmp.Or(ctx.Err(), finishErr, err))
 }
 

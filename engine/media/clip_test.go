@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 )
@@ -143,6 +144,27 @@ func TestCreateClipRefuses(t *testing.T) {
 	wantError(t, err, "clip.mp4", "choose another folder")
 	_, err = CreateClip(t.Context(), filepath.Join(t.TempDir(), "clip.mp4"), ClipOptions{Width: 3, Height: 2})
 	wantError(t, err, "3x2")
+}
+
+func TestASoundMayComeAfterTheFrames(t *testing.T) {
+	withEachEncoder(t, func(t *testing.T) {
+		sound, dir := tones(32000, 29333), t.TempDir()
+		path, o := filepath.Join(dir, "clip.mp4"), ClipOptions{clipWidth, clipHeight, nil, filepath.Join(dir, "sound.wav"), true, "a=b; #1"}
+		w, err := CreateClip(t.Context(), path, o)
+		check(t, err)
+		defer w.Abort()
+		for i := range 22 {
+			check(t, w.Write(clipFrame(i)))
+		}
+		check(t, errors.Join(WriteWAV(o.SoundFile, sound), w.Close()))
+
+		usual := writeClip(t, 22, ClipOptions{Sound: sound})
+		got, _ := readFrames(t, path, 100)
+		want, _ := readFrames(t, usual, 100)
+		if comment, _ := ReadComment(path); comment != o.Comment || !reflect.DeepEqual(got, want) || !reflect.DeepEqual(mustHear(t, path, ""), mustHear(t, usual, "")) {
+			t.Errorf("the comment is %q, or the frames or the sound differ from those of a clip that had its sound first", comment)
+		}
+	})
 }
 
 func TestSoundFileGivesTheSameClip(t *testing.T) {

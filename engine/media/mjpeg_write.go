@@ -13,7 +13,7 @@ import (
 )
 
 // A Motion JPEG clip is a QuickTime file: this signature, an "mdat" box with
-// the sound as 16-bit PCM and then the frames, and last the "moov" index.
+// the sound as 16-bit PCM before or after the frames, and last the "moov" index.
 var mjpegSignature = slices.Concat(box("ftyp", "qt  ", 0x200, "qt  "), box("free", "h3studio"))
 
 const (
@@ -39,8 +39,8 @@ func startMJPEG(ctx context.Context, scratch string, o ClipOptions) (encoder, er
 		return nil, err
 	}
 	start := slices.Concat(mjpegSignature, box("mdat"))
-	e := &mjpegEncoder{ClipOptions: o, file: file, soundAt: len(start)}
-	if err = e.append(start); err == nil {
+	e := &mjpegEncoder{ClipOptions: o, file: file}
+	if err = e.append(start); err == nil && !o.SoundLater {
 		err = e.addSound(ctx)
 	}
 	if err != nil {
@@ -51,7 +51,7 @@ func startMJPEG(ctx context.Context, scratch string, o ClipOptions) (encoder, er
 }
 
 func (e *mjpegEncoder) addSound(ctx context.Context) error {
-	switch {
+	switch e.soundAt = e.at; {
 	case e.Sound != nil:
 		return e.addSamples(e.Sound.Resample(storedRate(e.Sound.Rate)))
 	case e.SoundFile == "":
@@ -104,7 +104,12 @@ func (e *mjpegEncoder) add(p *Picture) error {
 	return e.append(frame.Bytes())
 }
 
-func (e *mjpegEncoder) finish() error {
+func (e *mjpegEncoder) finish(ctx context.Context) error {
+	if e.SoundLater {
+		if err := e.addSound(ctx); err != nil {
+			return errors.Join(err, e.file.Close())
+		}
+	}
 	mdatAt := len(mjpegSignature)
 	_, err := e.file.WriteAt(pack(binary.BigEndian, e.at-mdatAt), int64(mdatAt))
 	return errors.Join(err, e.append(e.index()), e.file.Close())
