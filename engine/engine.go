@@ -71,10 +71,8 @@ func (e *Engine) Close() {
 // Start checks the weight files that a request needs, and draws its noise. The heavy work begins
 // with the first Step. report, unless nil, is told of progress.
 func (e *Engine) Start(request *Request, report func(Progress)) (*Run, error) {
-	run, err := e.newRun(request, report)
-	if err == nil {
-		err = run.checkWeights()
-	}
+	run := e.newRun(request, report)
+	err := cmp.Or(request.checkDir(), run.checkWeights())
 	if err == nil {
 		err = run.begin(0)
 	}
@@ -85,10 +83,14 @@ func (e *Engine) Start(request *Request, report func(Progress)) (*Run, error) {
 	return run, nil
 }
 
-func (e *Engine) newRun(request *Request, report func(Progress)) (*Run, error) {
-	if len(request.Windows) > 1 && request.Dir == "" {
-		return nil, errors.New("a take of several windows keeps them in a folder: set the request's Dir")
+func (r *Request) checkDir() error {
+	if len(r.Windows) > 1 && r.Dir == "" {
+		return errors.New("a take of several windows keeps them in a folder: set the request's Dir")
 	}
+	return nil
+}
+
+func (e *Engine) newRun(request *Request, report func(Progress)) *Run {
 	r := &Run{
 		engine: e, request: request, recipe: request.Recipe, windows: request.Recipe.Windows(),
 		receipt: Receipt{Model: e.model.defaults.Name, Device: e.device.Info(), Phases: map[Phase]Cost{}},
@@ -101,7 +103,7 @@ func (e *Engine) newRun(request *Request, report func(Progress)) (*Run, error) {
 			report(progress)
 		}
 	}
-	return r, nil
+	return r
 }
 
 // checkWeights finds a bad file now, not after the minutes of work that come before its use.

@@ -161,6 +161,19 @@ func (r *Request) SaveInputs(dir string) error {
 	return nil
 }
 
+// SaveSource writes the end of the clip that a request extends, as the model gets it: source/0000.png
+// onward, or source.png for an overlap of 1, and source.wav. A take's end is decoded from its latents.
+func (e *Engine) SaveSource(ctx context.Context, request *Request, dir string) error {
+	if !request.Recipe.extends() {
+		return nil
+	}
+	end, err := e.newRun(request, nil).ending(ctx)
+	if err != nil {
+		return err
+	}
+	return saveInput(filepath.Join(dir, "source"), append(end.history, end.boundary...), end.sound)
+}
+
 func saveInput(name string, frames []*media.Picture, sound *media.Sound) error {
 	if sound != nil {
 		if err := media.WriteWAV(name+".wav", sound); err != nil {

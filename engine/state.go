@@ -121,13 +121,10 @@ func (r *Run) Save(w io.Writer) error {
 // Resume continues a run of this request from its saved state, with the changes made to it.
 func (e *Engine) Resume(request *Request, state io.Reader, report func(Progress)) (*Run, error) {
 	archive, h, err := openState(state)
-	if err != nil {
+	if err = cmp.Or(err, request.checkDir()); err != nil {
 		return nil, err
 	}
-	r, err := e.newRun(request, report)
-	if err != nil {
-		return nil, err
-	}
+	r := e.newRun(request, report)
 	r.recipe.Speed, r.recipe.Changes, r.receipt = h.Speed, h.Changes, h.Receipt
 	if _, err := h.Speed.Checked(); err != nil || h.Speed.Steps == 0 {
 		return nil, damaged(cmp.Or(err, errors.New("it has no steps")))

@@ -43,8 +43,8 @@ func (l *Local) spare(o Outputs, setup Setup, r *record) error {
 
 var ownFiles = []string{recordFile, marksFile, stateFile, clipFile, soundFile, previewFile, thumbnailFile}
 
-// savedName matches the pictures, sounds and folders that Request.SaveInputs writes.
-var savedName = regexp.MustCompile(`^(first|last|(pin|ref)-\d+)(\.png|\.wav)?$`)
+// savedName matches the pictures, sounds and folders that Rehearse writes.
+var savedName = regexp.MustCompile(`^(first|last|source|(pin|ref)-\d+)(\.png|\.wav)?$`)
 
 // spareSaved refuses to save the inputs in a folder where that could replace one of them.
 func spareSaved(dir string, recipe Recipe) (err error) {

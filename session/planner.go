@@ -102,11 +102,23 @@ func (l *Local) Rehearse(ctx context.Context, recipe Recipe, dir string) (Plan, 
 	}
 	request, err := l.model.Prepare(ctx, recipe)
 	if err == nil && dir != "" {
-		err = request.SaveInputs(dir)
+		err = l.saveInputs(ctx, request, dir)
 	}
 	if err != nil {
 		return Plan{}, err
 	}
 	device := l.deviceState()
 	return l.priced(request.Plan, l.model.About(), l.options.Setup.on(device.Info), device).noting(note), nil
+}
+
+func (l *Local) saveInputs(ctx context.Context, request *engine.Request, dir string) error {
+	if err := request.SaveInputs(dir); err != nil || request.Recipe.Extend == (Extension{}) {
+		return err
+	}
+	return l.onEngine(ctx, func(w *worker) error {
+		if err := w.openRig(l.options.Setup); err != nil {
+			return err
+		}
+		return w.rig.engine.SaveSource(ctx, request, dir)
+	})
 }
