@@ -8,11 +8,11 @@ import (
 	"github.com/h3studio/h3studio/engine/internal/latent"
 )
 
-const (
-	usualOverlap = latent.ChunkFrames + 1
-	// longestClip is 4 hours, since a WAV file holds little more.
-	longestClip = 4 * 60 * 60 * FPS
-)
+// DefaultOverlap is that of a recipe that names none.
+const DefaultOverlap = latent.ChunkFrames + 1
+
+// longestClip is 4 hours, since a WAV file holds little more.
+const longestClip = 4 * 60 * 60 * FPS
 
 // A Window is a stretch of a clip that is denoised in one piece.
 type Window struct {
@@ -94,7 +94,7 @@ func (p *Plan) checkLength(r *Recipe) error {
 	if r.Frames <= r.Window && !r.extends() {
 		r.Window, r.Overlap = 0, 0
 	} else if r.Window > 0 || r.extends() {
-		r.Overlap = cmp.Or(r.Overlap, usualOverlap)
+		r.Overlap = cmp.Or(r.Overlap, DefaultOverlap)
 	}
 	if r.Window > 0 && r.Window-r.Overlap+1 < minFrames {
 		remedy := fmt.Sprintf("an overlap of %d", r.Window+1-minFrames)

@@ -1,10 +1,12 @@
 package shots
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 
+	"github.com/h3studio/h3studio/engine"
 	"github.com/h3studio/h3studio/session"
 )
 
@@ -33,6 +35,7 @@ func (l *List) Plan(ctx context.Context) (plans []Plan, err error) {
 			faults = append(faults, b.obstacle(i))
 			continue
 		case b.obstacle(i) != nil:
+			faults = append(faults, l.checkOverlap(s, b.shots[i-1]))
 			s.Recipe = standIn(s.Recipe)
 		}
 		if plan, err := l.session.Plan(ctx, s.Recipe); err != nil {
@@ -49,6 +52,18 @@ func (l *List) checkNotEmpty(b board) error {
 		return fmt.Errorf("%s has no shots: add a [[shot]] with a name and a prompt", l.path)
 	}
 	return nil
+}
+
+// checkOverlap foresees what the engine will say once the shot before has a take.
+func (l *List) checkOverlap(s, before Shot) error {
+	frames, overlap := before.Recipe.Frames, cmp.Or(s.Recipe.Overlap, engine.DefaultOverlap)
+	if !before.Continues {
+		frames = session.RoundFrames(cmp.Or(frames, l.session.Info().Model.Frames))
+	}
+	if overlap <= frames || before.State == Faulty {
+		return nil
+	}
+	return fmt.Errorf("shot %q continues %q, which has %d frames, fewer than the overlap of %d: make that shot longer, or try an overlap of 1", s.Name, before.Name, frames, overlap)
 }
 
 // standIn is a recipe that starts afresh, and can be made if the one that continues a take can.

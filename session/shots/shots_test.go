@@ -41,6 +41,18 @@ func TestRedoingAShotMakesOnlyItsDependantsStale(t *testing.T) {
 	}
 }
 
+func TestAShotTooShortToContinueIsRefusedBeforeAnyTake(t *testing.T) {
+	d := direct(t, strings.Replace(chain, "overlap = 1\n", "", 1))
+	refused(t, d.List.Run(t.Context(), ignore), `shot "c" continues "b", which has 10 frames, fewer than the overlap of 18`)
+	d.expect("unmade, unmade, unmade, unmade")
+	d.replace("frames = 10", "frames = 18")
+	_, err := d.Plan(t.Context())
+	ok(t, err)
+	d.replace("steps = 2", "steps = 2\noverlap = 35")
+	_, err = d.Plan(t.Context())
+	refused(t, err, `continues "a", which has 22 frames`)
+}
+
 func TestEditsCountByWhatTheyChange(t *testing.T) {
 	d := direct(t, heading+"[[shot]]\nname = 'a'\nprompt = 'A boat'\nfirst_frame = 'boat.png'\n[[shot]]\nname = 'b'\nprompt = 'A gull'\n")
 	d.expect("faulty, unmade")
