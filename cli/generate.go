@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/h3studio/h3studio/engine"
@@ -98,8 +99,17 @@ func promptWarnings(plan session.Plan) (warnings []string) {
 			clip.References = append(clip.References, input.Labels...)
 		}
 	}
-	for _, warning := range prompt.Check(r.Prompt, clip) {
-		warnings = append(warnings, "in the prompt, "+warning.Text)
+	check := func(text, name string) {
+		for _, warning := range prompt.Check(text, clip) {
+			warnings = append(warnings, "in "+name+", "+warning.Text)
+		}
+	}
+	if len(r.WindowPrompts) < len(plan.Windows) || slices.Contains(r.WindowPrompts, "") {
+		check(r.Prompt, "the prompt")
+	}
+	for i, text := range r.WindowPrompts {
+		clip.Window, clip.Seconds = true, float64(plan.Windows[i].Frames)/session.FPS
+		check(text, fmt.Sprintf("window %d's prompt", i+1))
 	}
 	return warnings
 }

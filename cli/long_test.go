@@ -6,12 +6,15 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/h3studio/h3studio/engine/media"
 	"github.com/h3studio/h3studio/session"
 )
 
@@ -61,7 +64,13 @@ func TestEveryOutputOfALongTakeIsWhole(t *testing.T) {
 			t.Errorf("%s lasts %g s (%v), beside %d frames, want 56", name, file.Seconds, err, len(u.files("frames")))
 		}
 	}
-	more := u.result("-d", testdata("tiny"), "-p", "It rains.", "--steps=2", "--extend", "long.mp4", "--seconds=1", "--soundtrack", "long.wav", "-o", "more.mp4", "--frames-dir", "more")
+	more := u.result("-d", testdata("tiny"), "-p", "It rains.", "--steps=2", "--extend", "long.mp4", "--seconds=1", "--soundtrack", "long.wav", "-o", "more.mp4", "--frames-dir", "more", "--save-inputs", "given")
+	if given := u.files("given/source"); len(given) != 18 || !reflect.DeepEqual(u.picture("given/source/0017.png"), u.picture("frames/frame-0055.ppm")) {
+		t.Errorf("the saved source is %s, want 18 frames that end on the take's last", given)
+	}
+	if sound, err := session.Probe(t.Context(), u.path("given/source.wav")); err != nil || sound.Seconds != 0.75 {
+		t.Errorf("the saved source's sound lasts %g s (%v), want 0.75", sound.Seconds, err)
+	}
 	if more.Frames != 80 || more.Recipe.Extend.Take != long.ID || !bytes.Equal(u.read("more/frame-0055.ppm"), u.read("frames/frame-0055.ppm")) {
 		t.Errorf("the extension has %d frames after %+v, want 80 that begin with the take's own", more.Frames, more.Recipe.Extend)
 	}
@@ -75,6 +84,24 @@ func TestEveryOutputOfALongTakeIsWhole(t *testing.T) {
 				t.Errorf("take %s, from the command or the clip of take %s, is another clip", again.ID, made.ID)
 			}
 		}
+	}
+}
+
+func (u user) picture(name string) *media.Picture {
+	picture, _, err := media.ReadPicture(u.path(name))
+	if err != nil {
+		u.Fatal(err)
+	}
+	return picture
+}
+
+func TestAWindowsPromptIsCheckedAgainstItsWindow(t *testing.T) {
+	u := newUser(t)
+	const late = "2:integrated_multimodal_description: [Shot 1] A boat. [Shot 2] At 00:01.500, <Picture 2> sinks."
+	_, printed := u.run(tiny("--frames=73", "--window=39", "--first-frame", testdata("cases/first-frame/first.png"), "--window-prompt", late, "--dry-run")...)
+	u.mentions(printed, "in window 2's prompt, the cut at 1.50 s is past the end, at 0.88 s", "in window 2's prompt, <Picture 2> has no file")
+	if strings.Contains(printed, "opening sentence") {
+		t.Errorf("it asks for the sentence that the engine writes:\n%s", printed)
 	}
 }
 

@@ -22,7 +22,9 @@ func Check(text string, clip Clip) []Warning {
 	}
 	c := checker{text: text, clip: clip, shots: shotsOf(text)}
 	c.checkBlanks()
-	c.checkAnchor()
+	if !clip.Window {
+		c.checkAnchor()
+	}
 	c.checkFields()
 	c.checkLabels()
 	c.checkShots()

@@ -21,6 +21,8 @@ type Clip struct {
 	Pins int
 	// References are the labels of the references, such as "<Picture 1>".
 	References []string
+	// Window means that Seconds is one window of a longer clip, whose opening sentence the engine writes.
+	Window bool
 }
 
 // Labels returns the label of every input. Anchored frames count as pictures.
