@@ -29,6 +29,10 @@ func (l *Local) Take(_ context.Context, id string) (Take, error) {
 // records yields the takes, newest first. One that cannot be read comes as failed, with the reason.
 func (l *Local) records(ctx context.Context) (iter.Seq[record], error) {
 	folders, err := l.takes.Newest()
+	return l.recordsIn(ctx, folders), err
+}
+
+func (l *Local) recordsIn(ctx context.Context, folders iter.Seq[shelf.Folder]) iter.Seq[record] {
 	return func(yield func(record) bool) {
 		for folder := range folders {
 			r, err := l.look(folder)
@@ -41,17 +45,17 @@ func (l *Local) records(ctx context.Context) (iter.Seq[record], error) {
 				return
 			}
 		}
-	}, err
+	}
 }
 
 // Takes implements Session.
 func (l *Local) Takes(ctx context.Context, filter Filter) ([]Take, error) {
-	records, err := l.records(ctx)
+	folders, err := l.takes.Past(filter.After, filter.OldestFirst)
 	if err != nil {
 		return nil, err
 	}
 	var takes []Take
-	for r := range records {
+	for r := range l.recordsIn(ctx, folders) {
 		if filter.matches(r.Take) {
 			if takes = append(takes, r.view()); len(takes) == filter.Limit {
 				break

@@ -89,7 +89,7 @@ type Viewer interface {
 type History interface {
 	// Take returns one take as it is now.
 	Take(ctx context.Context, id string) (Take, error)
-	// Takes lists the takes that match, newest first.
+	// Takes lists the takes that match, newest first unless the filter says otherwise.
 	Takes(ctx context.Context, filter Filter) ([]Take, error)
 	Star(ctx context.Context, id string, starred bool) error
 	Annotate(ctx context.Context, id, note string) error

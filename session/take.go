@@ -123,6 +123,9 @@ type Filter struct {
 	Search  string `json:"search,omitempty"`
 	Starred bool   `json:"starred,omitempty"`
 	Group   string `json:"group,omitempty"`
+	// OldestFirst reverses the order. After, if it is an id, starts past that take, which need not exist.
+	OldestFirst bool   `json:"oldest_first,omitempty"`
+	After       string `json:"after,omitempty"`
 	// Limit is the most takes to return, when above zero.
 	Limit int `json:"limit,omitempty"`
 }

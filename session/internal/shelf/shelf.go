@@ -76,14 +76,33 @@ func (s Shelf) Newest() (iter.Seq[Folder], error) { return s.named(string(s)) }
 // named yields the folders whose numbers are names in dir, newest first.
 func (s Shelf) named(dir string) (iter.Seq[Folder], error) {
 	numbers, err := numbersIn(dir)
-	slices.Sort(numbers)
+	return s.inOrder(numbers, false), err
+}
+
+// Past yields the folders that follow an id in that order, or all of them if the id is empty.
+func (s Shelf) Past(id string, oldestFirst bool) (iter.Seq[Folder], error) {
+	numbers, err := numbersIn(string(s))
+	if id != "" {
+		bound, notNumber := strconv.ParseUint(id, 10, 64)
+		if notNumber != nil {
+			return nil, fmt.Errorf("%.40q is not an id: give a number", id)
+		}
+		numbers = slices.DeleteFunc(numbers, func(number uint64) bool { return number == bound || (number > bound) != oldestFirst })
+	}
+	return s.inOrder(numbers, oldestFirst), err
+}
+
+func (s Shelf) inOrder(numbers []uint64, oldestFirst bool) iter.Seq[Folder] {
+	if slices.Sort(numbers); !oldestFirst {
+		slices.Reverse(numbers)
+	}
 	return func(yield func(Folder) bool) {
-		for _, number := range slices.Backward(numbers) {
+		for _, number := range numbers {
 			if !yield(s.numbered(number)) {
 				return
 			}
 		}
-	}, err
+	}
 }
 
 func numbersIn(dir string) (numbers []uint64, err error) {
