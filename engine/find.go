@@ -7,6 +7,7 @@ import (
 
 	"github.com/h3studio/h3studio/engine/internal/locate"
 	"github.com/h3studio/h3studio/engine/internal/weights"
+	"github.com/h3studio/h3studio/internal/hub"
 )
 
 // Found is a model on this machine.
@@ -27,7 +28,7 @@ type Found struct {
 func FindModels(folders ...string) (found []Found) {
 	seen := map[string]bool{}
 	for _, place := range slices.Concat(folders, locate.Cached(), locate.Usual()) {
-		dir, err := filepath.Abs(locate.Resolve(place))
+		dir, err := filepath.Abs(hub.Resolve(place))
 		if err != nil || seen[dir] {
 			continue
 		}

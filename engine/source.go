@@ -46,7 +46,7 @@ func shared(original, diffusers string) []string {
 }
 
 func (s Source) sites() (sites, error) {
-	dir := locate.Resolve(s.Dir)
+	dir := hub.Resolve(s.Dir)
 	switch {
 	case dir == "" && s.FS == nil:
 		return nil, errors.New("no model was named: give its folder")

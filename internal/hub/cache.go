@@ -89,3 +89,13 @@ func pathFrom(variable string) string {
 	}
 	return os.Expand(path, func(name string) string { return cmp.Or(os.Getenv(name), "$"+name) })
 }
+
+// Resolve returns the folder of a Hub name that is in the cache, and any other path as it is.
+func Resolve(path string) string {
+	if _, err := os.Stat(path); err != nil {
+		if snapshot, cached := Snapshot(path); cached {
+			return snapshot
+		}
+	}
+	return path
+}

@@ -21,19 +21,9 @@ type Files struct {
 	Names []string
 }
 
-// Resolve returns the folder of a Hub name that is in the cache, and any other path as it is.
-func Resolve(path string) string {
-	if _, err := os.Stat(path); err != nil {
-		if snapshot, cached := hub.Snapshot(path); cached {
-			return snapshot
-		}
-	}
-	return path
-}
-
 // At returns the files that a user means by a folder, a file, one of several shards, or their index.
 func At(path string) (Files, error) {
-	path = Resolve(path)
+	path = hub.Resolve(path)
 	info, err := os.Stat(path)
 	if err != nil {
 		return Files{}, err
