@@ -9,7 +9,6 @@ import (
 	"os"
 	"reflect"
 	"slices"
-	"strconv"
 	"time"
 
 	"golang.org/x/sync/singleflight"
@@ -18,8 +17,6 @@ import (
 	"github.com/h3studio/h3studio/server/internal/reply"
 	"github.com/h3studio/h3studio/session"
 )
-
-const usualPage, longestPage = 20, 100
 
 // An API serves one session.
 type API struct {
@@ -106,52 +103,6 @@ func (a *API) retrieve(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	return reply.JSON(w, a.present(r.Context(), found))
-}
-
-type page struct {
-	Object  string  `json:"object"`
-	Data    []video `json:"data"`
-	FirstID *string `json:"first_id"`
-	LastID  *string `json:"last_id"`
-	HasMore bool    `json:"has_more"`
-}
-
-func (a *API) list(w http.ResponseWriter, r *http.Request) error {
-	query := r.URL.Query()
-	limit, err := strconv.Atoi(cmp.Or(query.Get("limit"), strconv.Itoa(usualPage)))
-	if err != nil || limit < 1 || limit > longestPage {
-		return reply.Invalid("limit", "limit must be from 1 to %d", longestPage)
-	}
-	direction, known := map[string]int{"": -1, "desc": -1, "asc": 1}[query.Get("order")]
-	if !known {
-		return reply.Invalid("order", "order must be asc or desc")
-	}
-	after, err := strconv.Atoi(cmp.Or(query.Get("after"), "0"))
-	if err != nil {
-		return reply.Invalid("after", "after must be a video's id")
-	}
-	var filter session.Filter
-	if after == 0 && direction < 0 {
-		filter.Limit = limit + 1
-	}
-	takes, err := a.session.Takes(r.Context(), filter)
-	if err != nil {
-		return err
-	}
-	if direction > 0 {
-		slices.Reverse(takes)
-	}
-	// Ids count up, so a page can follow a video that has since been deleted.
-	takes = slices.DeleteFunc(takes, func(take session.Take) bool {
-		number, _ := strconv.Atoi(take.ID)
-		return after != 0 && cmp.Compare(number, after) != direction
-	})
-	p := page{Object: "list", Data: []video{}, HasMore: len(takes) > limit}
-	for _, take := range takes[:min(limit, len(takes))] {
-		p.Data = append(p.Data, a.present(r.Context(), a.recordOf(r.Context(), take)))
-		p.FirstID, p.LastID = &takes[0].ID, &take.ID
-	}
-	return reply.JSON(w, p)
 }
 
 func (a *API) delete(w http.ResponseWriter, r *http.Request) error {
