@@ -174,3 +174,9 @@ func version() string {
 	}
 	return "h3studio (devel)"
 }
+
+func (c *console) sayAll(notes []string) {
+	for _, note := range notes {
+		c.say("%s", note)
+	}
+}

@@ -104,3 +104,41 @@ func printProfile(w io.Writer, receipt session.Receipt) {
 	}
 	_ = t.Flush() // there is nowhere left to report it
 }
+
+// describeLongForm adds the source, the soundtrack and the windows to a plan's table.
+func describeLongForm(t table, plan session.Plan) {
+	r := plan.Recipe
+	if e := r.Extend; e != (session.Extension{}) {
+		source := e.Path
+		if e.Take != "" {
+			source = "take " + e.Take
+		}
+		t.row("extends\t%s by %d frames, after %d of its own", source, r.Frames, e.Frames)
+	} else if len(plan.Windows) == 1 {
+		plan.Windows = nil
+	}
+	if r.Soundtrack != "" {
+		t.row("soundtrack\t%s", r.Soundtrack)
+	}
+	previous := ""
+	for i, w := range plan.Windows {
+		t.row("window %d\tframes %d to %d, seed %d, %d rows", i+1, w.First, w.First+w.Frames-1, r.Seed+uint64(i), w.Rows)
+		if w.Text != previous {
+			t.row("  reads\t%s", plain.Line(w.Text))
+		}
+		previous = w.Text
+	}
+}
+
+// duration rounds seconds to what a person would say.
+func duration(seconds float64) string {
+	switch whole := int(seconds + 0.5); {
+	case seconds < 9.95:
+		return fmt.Sprintf("%.1f s", seconds)
+	case whole < 100:
+		return fmt.Sprintf("%d s", whole)
+	case whole < 100*60:
+		return fmt.Sprintf("%d min", (whole+30)/60)
+	}
+	return fmt.Sprintf("%.1f h", seconds/3600)
+}

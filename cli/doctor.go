@@ -207,7 +207,7 @@ func (c *checkup) model(source engine.Source) {
 func (c *checkup) ffmpeg() {
 	path, version, err := media.FindFFmpeg()
 	if err != nil {
-		c.note("ffmpeg", "%v; until then clips are Motion JPEG, and inputs can only be pictures, WAV and our own clips", err)
+		c.note("ffmpeg", "%v; until then clips are Motion JPEG, and inputs can only be common pictures, WAV and our own clips", err)
 		return
 	}
 	c.ok("ffmpeg", "%s at %s", version, path)

@@ -8,8 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/h3studio/h3studio/internal/disk"
-	"github.com/h3studio/h3studio/internal/plain"
 	"github.com/h3studio/h3studio/session"
 )
 
@@ -107,44 +105,9 @@ func (f *longFlags) applyExtension(c *console, s session.Session, r *session.Rec
 
 // takeNamed returns the take that a name stands for, if any: its number, or a copy of its clip.
 func takeNamed(c *console, s session.Session, name string) string {
-	info, err := os.Stat(name)
-	if _, notNumber := strconv.ParseUint(name, 10, 32); err != nil && notNumber == nil {
+	_, missing := os.Stat(name)
+	if _, notNumber := strconv.ParseUint(name, 10, 32); missing != nil && notNumber == nil {
 		return name
 	}
-	if err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
-	sum, err := disk.Hash(name)
-	takes, _ := s.Takes(c.ctx, session.Filter{}) // without them the file itself serves
-	for _, take := range takes {
-		if err == nil && take.Receipt.ClipSHA256 == sum {
-			return take.ID
-		}
-	}
-	return ""
-}
-
-// describeLongForm adds the source, the soundtrack and the windows to a plan's table.
-func describeLongForm(t table, plan session.Plan) {
-	r := plan.Recipe
-	if e := r.Extend; e != (session.Extension{}) {
-		source := e.Path
-		if e.Take != "" {
-			source = "take " + e.Take
-		}
-		t.row("extends\t%s by %d frames, after %d of its own", source, r.Frames, e.Frames)
-	} else if len(plan.Windows) == 1 {
-		plan.Windows = nil
-	}
-	if r.Soundtrack != "" {
-		t.row("soundtrack\t%s", r.Soundtrack)
-	}
-	previous := ""
-	for i, w := range plan.Windows {
-		t.row("window %d\tframes %d to %d, seed %d, %d rows", i+1, w.First, w.First+w.Frames-1, r.Seed+uint64(i), w.Rows)
-		if w.Text != previous {
-			t.row("  reads\t%s", plain.Line(w.Text))
-		}
-		previous = w.Text
-	}
+	return c.takeWithClip(s, name)
 }

@@ -67,16 +67,3 @@ func (m *meter) end() {
 	}
 	m.open = false
 }
-
-// duration rounds seconds to what a person would say.
-func duration(seconds float64) string {
-	switch whole := int(seconds + 0.5); {
-	case seconds < 9.95:
-		return fmt.Sprintf("%.1f s", seconds)
-	case whole < 100:
-		return fmt.Sprintf("%d s", whole)
-	case whole < 100*60:
-		return fmt.Sprintf("%d min", (whole+30)/60)
-	}
-	return fmt.Sprintf("%.1f h", seconds/3600)
-}

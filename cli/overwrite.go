@@ -1,11 +1,6 @@
 package cli
 
 import (
-	"crypto/sha256"
-	"fmt"
-	"os"
-	"slices"
-
 	"github.com/h3studio/h3studio/session"
 )
 
@@ -16,15 +11,8 @@ func (g *generateCommand) spareInputs(c *console, s session.Session, recipe sess
 	if err := outputs.Spare(setup, recipe, g.Clip.PromptFile); err != nil {
 		return err
 	}
-	if err := outputs.Spare(setup, recipe, g.Clip.Recipe); err != nil && !c.historyHolds(s, g.Clip.Recipe) {
+	if err := outputs.Spare(setup, recipe, g.Clip.Recipe); err != nil && c.takeWithClip(s, g.Clip.Recipe) == "" {
 		return err
 	}
 	return nil
-}
-
-func (c *console) historyHolds(s session.Session, clip string) bool {
-	data, readErr := os.ReadFile(clip)
-	takes, listErr := s.Takes(c.ctx, session.Filter{})
-	sum := fmt.Sprintf("%x", sha256.Sum256(data))
-	return readErr == nil && listErr == nil && slices.ContainsFunc(takes, func(t session.Take) bool { return t.Receipt.ClipSHA256 == sum })
 }

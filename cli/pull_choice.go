@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/h3studio/h3studio/internal/hub"
 	"github.com/h3studio/h3studio/internal/hub/sets"
@@ -98,17 +97,17 @@ func (p *pull) printOffers(machine sets.Machine, offers []sets.Offer, proposed s
 		room = append(room, size(machine.Disk)+" in "+hub.CacheDir())
 	}
 	fmt.Fprintf(p.out, "Free here: %s\n\n", strings.Join(room, ", "))
-	table := tabwriter.NewWriter(p.out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "SET\tWEIGHTS\tSIZE\tTO FETCH\tON THIS MACHINE")
+	t := newTable(p.out)
+	t.row("SET\tWEIGHTS\tSIZE\tTO FETCH\tON THIS MACHINE")
 	for _, offer := range offers {
 		verdict := fitNames[machine.Fit(offer)]
 		if offer.Name == proposed.Name && p.Set == "" {
 			verdict += " (proposed)"
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", offer.Name, offer.About, size(offer.Size), size(offer.Missing), verdict)
+		t.row("%s\t%s\t%s\t%s\t%s", offer.Name, offer.About, size(offer.Size), size(offer.Missing), verdict)
 	}
-	fmt.Fprintln(table)
-	return table.Flush()
+	t.row("")
+	return t.Flush()
 }
 
 func (p *pull) askForSet(proposed string) (sets.Set, error) {

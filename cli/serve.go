@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"github.com/h3studio/h3studio/assets"
-	"github.com/h3studio/h3studio/kernels"
 	"github.com/h3studio/h3studio/server"
 	"github.com/h3studio/h3studio/session"
 )
@@ -50,26 +48,6 @@ func (s *serveCommand) Run(c *console) error {
 	defer dismiss()
 	c.say("serving %s at %s", local.Info().Model.Name, web.URL())
 	return web.Serve(c.ctx, local)
-}
-
-// servedOptions are those of a session like the studio's, whose notes go to standard error too.
-func (c *console) servedOptions(home session.Home, setup session.Setup) (session.Options, error) {
-	if err := checkDevice(setup); err != nil {
-		return session.Options{}, err
-	}
-	if setup.Model.Dir == "" {
-		c.say(demoNote)
-	}
-	return session.Options{
-		Home: home, Setup: setup, Demo: assets.Demo(), Studio: true,
-		OpenDevice: func(setup session.Setup) (kernels.Device, []string, error) {
-			device, notes, err := openDevice(setup, home.Cache)
-			if c.sayAll(notes); err != nil {
-				c.say("%v", err)
-			}
-			return device, notes, err
-		},
-	}, nil
 }
 
 // logTakes says when a take changes its status.

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/h3studio/h3studio/engine"
+	"github.com/h3studio/h3studio/internal/hub"
 	"github.com/h3studio/h3studio/internal/spelling"
 	"github.com/h3studio/h3studio/session"
 )
@@ -50,7 +51,7 @@ func readSettingsFile() (settings, error) {
 	if err != nil {
 		return s, fmt.Errorf("%s: %w", path, err)
 	}
-	if s.Model = inHubCache(spelling.ExpandHome(s.Model)); s.Model != "" && !filepath.IsAbs(s.Model) {
+	if s.Model = hub.Resolve(spelling.ExpandHome(s.Model)); s.Model != "" && !filepath.IsAbs(s.Model) {
 		s.Model = filepath.Join(home.Config, s.Model)
 	}
 	return s, nil

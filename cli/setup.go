@@ -1,11 +1,7 @@
 package cli
 
 import (
-	"os"
-
-	"github.com/h3studio/h3studio/assets"
 	"github.com/h3studio/h3studio/internal/hub"
-	"github.com/h3studio/h3studio/kernels"
 	"github.com/h3studio/h3studio/session"
 )
 
@@ -32,22 +28,23 @@ type hardwareFlags struct {
 	SSDStreaming bool    `h3:"" name:"ssd-streaming" help:"Stream the DiT's blocks from their files."`
 }
 
-// over returns setup with the flags laid over it.
+// over returns setup with the flags laid over it. A Hub name becomes its cached snapshot, so that a
+// take keeps the revision it began with.
 func (f *setupFlags) over(setup session.Setup, given givenFlags) session.Setup {
 	for _, flag := range given {
 		switch flag.Name {
 		case "model-dir":
-			setup.Model.Dir = inHubCache(f.ModelDir)
+			setup.Model.Dir = hub.Resolve(f.ModelDir)
 		case "dit":
-			setup.Model.DiT = inHubCache(f.DiT)
+			setup.Model.DiT = hub.Resolve(f.DiT)
 		case "text-encoder":
-			setup.Model.TextEncoder = inHubCache(f.TextEncoder)
+			setup.Model.TextEncoder = hub.Resolve(f.TextEncoder)
 		case "video-vae":
-			setup.Model.VideoVAE = f.VideoVAE
+			setup.Model.VideoVAE = hub.Resolve(f.VideoVAE)
 		case "audio-vae":
-			setup.Model.AudioVAE = f.AudioVAE
+			setup.Model.AudioVAE = hub.Resolve(f.AudioVAE)
 		case "taeh3":
-			setup.Model.TAEH3 = f.TAEH3
+			setup.Model.TAEH3 = hub.Resolve(f.TAEH3)
 		case "qkv-order":
 			setup.Model.QKVOrder = *f.QKVOrder
 		case "precision":
@@ -55,16 +52,6 @@ func (f *setupFlags) over(setup session.Setup, given givenFlags) session.Setup {
 		}
 	}
 	return f.Hardware.over(setup, given)
-}
-
-// inHubCache turns a Hub name into its cached snapshot, so that a take keeps the revision it began with.
-func inHubCache(name string) string {
-	if _, err := os.Stat(name); err != nil {
-		if snapshot, cached := hub.Snapshot(name); cached {
-			return snapshot
-		}
-	}
-	return name
 }
 
 func (f *hardwareFlags) over(setup session.Setup, given givenFlags) session.Setup {
@@ -81,52 +68,3 @@ func (f *hardwareFlags) over(setup session.Setup, given givenFlags) session.Setu
 }
 
 func gibibytes(count float64) int64 { return int64(min(count, 1<<30) * (1 << 30)) }
-
-// open starts a session without a studio, whose notes go to standard error.
-func (c *console) open(home session.Home, setup session.Setup) (*session.Local, error) {
-	if err := checkDevice(setup); err != nil {
-		return nil, err
-	}
-	return session.Open(session.Options{
-		Home: home, Setup: setup, Demo: assets.Demo(),
-		OpenDevice: func(setup session.Setup) (kernels.Device, []string, error) {
-			device, notes, err := openDevice(setup, home.Cache)
-			c.sayAll(notes)
-			return device, nil, err
-		},
-	})
-}
-
-// openHistory starts a session for takes that exist, which name their own models.
-func (c *console) openHistory() (*session.Local, error) {
-	home, err := session.UserHome()
-	if err != nil {
-		return nil, err
-	}
-	return c.open(home, session.Setup{})
-}
-
-// openChosen starts a session on what the settings and the flags choose.
-func (c *console) openChosen(flags *setupFlags) (*session.Local, error) {
-	settings, err := readSettings()
-	if err != nil {
-		return nil, err
-	}
-	setup := flags.over(settings.setup(), c.given)
-	if setup.Model.Dir == "" {
-		c.say(demoNote)
-	}
-	return c.open(settings.home, setup)
-}
-
-func (c *console) sayAll(notes []string) {
-	for _, note := range notes {
-		c.say("%s", note)
-	}
-}
-
-func (c *console) close(s session.Session) {
-	if err := s.Close(); err != nil {
-		c.say("%v", err)
-	}
-}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/h3studio/h3studio/internal/plain"
 	"github.com/h3studio/h3studio/session"
@@ -81,8 +80,8 @@ func (at *sitting) export(flags filmFlags) error {
 }
 
 func printShots(w io.Writer, list []shots.Shot) {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "SHOT\tSTARTS\tSTATE\tTAKES\t")
+	t := newTable(w)
+	t.row("SHOT\tSTARTS\tSTATE\tTAKES\t")
 	for _, shot := range list {
 		starts, state := "afresh", string(shot.State)
 		if shot.Continues {
@@ -98,7 +97,7 @@ func printShots(w io.Writer, list []shots.Shot) {
 			}
 			takes = append(takes, take.ID)
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", shot.Name, starts, state, cmp.Or(strings.Join(takes, " "), "-"), plain.Line(shot.Why))
+		t.row("%s\t%s\t%s\t%s\t%s", shot.Name, starts, state, cmp.Or(strings.Join(takes, " "), "-"), plain.Line(shot.Why))
 	}
-	_ = table.Flush() // nothing can be done about a failed write to the terminal
+	_ = t.Flush() // nothing can be done about a failed write to the terminal
 }

@@ -7,9 +7,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/h3studio/h3studio/assets"
 	"github.com/h3studio/h3studio/internal/spelling"
-	"github.com/h3studio/h3studio/kernels"
 	"github.com/h3studio/h3studio/session"
 	"github.com/h3studio/h3studio/tui"
 )
@@ -48,16 +46,11 @@ func (s *studioCommand) open(c *console) error {
 	if err != nil {
 		return err
 	}
-	setup := s.Flags.Setup.over(settings.setup(), c.given)
-	if err := checkDevice(setup); err != nil {
+	options, err := sessionOptions(settings.home, s.Flags.Setup.over(settings.setup(), c.given))
+	if err != nil {
 		return err
 	}
-	options := session.Options{
-		Home: settings.home, Setup: setup, Demo: assets.Demo(), Studio: true,
-		OpenDevice: func(setup session.Setup) (kernels.Device, []string, error) {
-			return openDevice(setup, settings.home.Cache)
-		},
-	}
+	options.Studio = true
 	if c.given.has("output", "frames-dir", "wav", "preview", "no-audio", "profile") {
 		options.Notes = []string{"output flags are for generate: the studio keeps its clips as takes, which you can export"}
 	}

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
+	"github.com/h3studio/h3studio/internal/disk"
 	"github.com/h3studio/h3studio/internal/plain"
 	"github.com/h3studio/h3studio/session"
 )
@@ -28,6 +30,21 @@ func (c *console) withHistory(use func(*session.Local) error) error {
 	}
 	defer c.close(s)
 	return use(s)
+}
+
+// takeWithClip returns the take of whose clip a file is a copy, if the history has one.
+func (c *console) takeWithClip(s session.Session, path string) string {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() { // hashing would use up a pipe
+		return ""
+	}
+	sum, hashErr := disk.Hash(path)
+	takes, _ := s.Takes(c.ctx, session.Filter{}) // without them the file is like any other
+	for _, take := range takes {
+		if hashErr == nil && take.Receipt.ClipSHA256 == sum {
+			return take.ID
+		}
+	}
+	return ""
 }
 
 type listCommand struct {
