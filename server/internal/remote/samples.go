@@ -42,7 +42,7 @@ func (c *Client) Samples() (paths []string, err error) {
 	}
 	for _, s := range samples {
 		sum := sha256.Sum256(s.Data)
-		path := c.copyPath("samples", fmt.Sprintf("%x", sum[:4]), filepath.Base(s.Name))
+		path := filepath.Join(c.home.Cache, "samples", fmt.Sprintf("%x", sum[:4]), filepath.Base(filepath.Clean("/"+s.Name))) // a desk may name it for longer than copyLife
 		if err := disk.WriteFile(path, s.Data); err != nil {
 			return paths, err
 		}
