@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"strconv"
 	"strings"
 
@@ -41,7 +40,7 @@ func (m *model) inputBangs() []bang {
 			}
 			return m.useTyped(newReference, path), nil
 		}},
-		{"lora", "Apply a LoRA: FILE[:STRENGTH] or clear", m.setLoRA},
+		{"lora", "Apply a LoRA: FILE[:STRENGTH] or clear", func(text string) (tea.Cmd, error) { return m.setLoRA(text), nil }},
 		{"refs", "List the references with their labels, or clear them", m.listReferences},
 		{"ref-remove", "Remove a reference: N", func(text string) (tea.Cmd, error) {
 			n, err := strconv.Atoi(text)
@@ -80,19 +79,4 @@ func (m *model) listReferences(argument string) (tea.Cmd, error) {
 	}
 	m.dialog = page
 	return nil, nil
-}
-
-func (m *model) setLoRA(text string) (tea.Cmd, error) {
-	lora := session.LoRA{Path: text, Strength: 1}
-	if colon := strings.LastIndex(text, ":"); colon >= 0 {
-		if strength, err := strconv.ParseFloat(text[colon+1:], 64); err == nil && math.Abs(strength) <= math.MaxFloat32 {
-			lora = session.LoRA{Path: text[:colon], Strength: strength}
-		}
-	}
-	if lora.Path = files.Expand(lora.Path); strings.EqualFold(text, "clear") {
-		m.desk.Recipe.LoRAs = nil
-	} else if text != "" {
-		return m.applyLoRA(lora), nil
-	}
-	return m.sayLoRAs(), nil
 }

@@ -1,14 +1,8 @@
 package tui
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"path/filepath"
-	"slices"
-	"strconv"
-	"strings"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -121,47 +115,3 @@ func (o *offer) key(msg tea.KeyPressMsg) (tea.Cmd, bool) {
 }
 
 func (o *offer) hints() []hint { return append([]hint{{"enter", o.hint}}, o.page.hints()...) }
-
-func (m *model) offerLoRAs() tea.Cmd {
-	return later(func() ([]string, error) { return m.machine.LoRAs(), nil }, func(nearby []string) tea.Cmd {
-		var choices []choice
-		applied := m.desk.Recipe.LoRAs
-		for _, lora := range applied {
-			choices = append(choices, choice{filepath.Base(lora.Path), fmt.Sprint("strength ", lora.Strength), do(func() { m.askStrength(lora) })})
-		}
-		for _, path := range nearby {
-			if !slices.ContainsFunc(applied, func(lora session.LoRA) bool { return lora.Path == path }) {
-				choices = append(choices, choice{filepath.Base(path), "off", do(func() { m.askStrength(session.LoRA{Path: path, Strength: 1}) })})
-			}
-		}
-		choices = append(choices, choice{"Another file…", "", do(func() {
-			m.dialog = newQuestion("LoRA", "Type or drop its path, with :STRENGTH after it unless that is 1.", "", func(text string) (tea.Cmd, error) {
-				return m.setLoRA(cmp.Or(strings.Join(files.Dropped(text), ""), text))
-			})
-		})})
-		m.dialog = newMenu("LoRAs", "Those in a folder named loras near the model are listed. Several can apply at once.", choices...)
-		return nil
-	})
-}
-
-func (m *model) askStrength(lora session.LoRA) {
-	m.dialog = newQuestion(filepath.Base(lora.Path), "Its strength: usually 1, and 0 to take it off.", fmt.Sprint(lora.Strength), func(text string) (tea.Cmd, error) {
-		strength, err := strconv.ParseFloat(text, 64)
-		if err != nil || !(strength >= -10 && strength <= 10) {
-			return nil, errors.New("a strength is a number from -10 to 10")
-		}
-		lora.Strength = strength
-		return m.applyLoRA(lora), nil
-	})
-}
-
-// applyLoRA sets a LoRA's strength in the recipe. At zero it is taken off.
-func (m *model) applyLoRA(lora session.LoRA) tea.Cmd {
-	r := &m.desk.Recipe
-	if r.LoRAs = slices.DeleteFunc(slices.Clone(r.LoRAs), func(old session.LoRA) bool { return old.Path == lora.Path }); lora.Strength != 0 {
-		r.LoRAs = append(r.LoRAs, lora)
-	}
-	return m.sayLoRAs()
-}
-
-func (m *model) sayLoRAs() tea.Cmd { return m.say("LoRAs: %s", cmp.Or(lorasOf(m.desk.Recipe), "none")) }

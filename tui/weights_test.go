@@ -77,4 +77,13 @@ func TestALoRANearTheModelIsChosenWithItsStrength(t *testing.T) {
 		take, err := s.Take(t.Context(), "1")
 		return err == nil && take.Status == session.Done && len(take.Recipe.LoRAs) == 1 && take.Recipe.LoRAs[0].Strength == 0.5
 	})
+
+	u.press("f6")
+	u.see("Another file")
+	u.write("Another")
+	u.press("enter")
+	u.paste("'" + filepath.Join(setup.Model.Dir, "loras", "turbo-peft.safetensors") + "'")
+	u.press("enter")
+	u.miss("safetensors:0.5")
+	u.see("LoRAs: turbo-peft.safetensors")
 }
