@@ -192,3 +192,17 @@ func TestAFileNameNeedNotBeUTF8(t *testing.T) {
 	}
 	u.run("resume", u.result(tiny("--ref-image", latin1, "--pause-after=1")...).ID)
 }
+
+func TestATakeKeepsTheRevisionOfEachHubName(t *testing.T) {
+	u := newUser(t).withoutFFmpeg()
+	cache := func(name, source string) (snapshot string) {
+		commit, repo := strings.Repeat("a", 40), "hf/hub/models--studio--"+name
+		u.write(repo+"/refs/main", commit)
+		snapshot = u.path(repo + "/snapshots/" + commit)
+		u.ok(os.CopyFS(snapshot, os.DirFS(testdata(source))))
+		return snapshot
+	}
+	model, part := cache("model", "tiny"), cache("sound", "tiny/FL2VA/audio_vae")
+	u.run(tiny("-d", "studio/model", "--audio-vae", "studio/sound", "-o", "")...)
+	u.mentions(u.takes()[0].Command, model, part)
+}
