@@ -155,7 +155,7 @@ func percent(take session.Take) int {
 	switch {
 	case take.Status == session.Done:
 		return 100
-	case p.Phase == session.DecodingVideo:
+	case p.Phase == session.DecodingVideo && take.Step == take.Steps: // a long take also decodes between its windows
 		return 90 + 9*p.Done/max(1, p.Total)
 	}
 	return 90 * take.Step / max(1, take.Steps)
