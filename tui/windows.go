@@ -56,6 +56,7 @@ func (d *desk) setOwnPrompt(window int, text string) {
 func (d *desk) clipOf(window int) prompt.Clip {
 	clip, windows := d.clip(), d.windows()
 	clip.Seconds = clipSeconds(windows[min(window, len(windows)-1)].Frames)
+	clip.Window = len(windows) > 1
 	return clip
 }
 
