@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/h3studio/h3studio/engine"
+	"github.com/h3studio/h3studio/internal/prompt"
 	"github.com/h3studio/h3studio/session"
-	"github.com/h3studio/h3studio/session/prompt"
 )
 
 type generateCommand struct {

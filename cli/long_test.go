@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/internal/media"
 	"github.com/h3studio/h3studio/session"
 )
 
@@ -60,7 +60,7 @@ func TestEveryOutputOfALongTakeIsWhole(t *testing.T) {
 
 	long := u.result(append(args, "-o", "long.mp4", "--frames-dir", "frames", "--wav", "long.wav", "--preview", "preview.mp4")...)
 	for _, name := range []string{"long.mp4", "long.wav", "preview.mp4"} {
-		if file, err := session.Probe(t.Context(), u.path(name)); err != nil || session.FramesFor(file.Seconds) != 56 || len(u.files("frames")) != 56 {
+		if file, err := media.Probe(t.Context(), u.path(name)); err != nil || session.FramesFor(file.Seconds) != 56 || len(u.files("frames")) != 56 {
 			t.Errorf("%s lasts %g s (%v), beside %d frames, want 56", name, file.Seconds, err, len(u.files("frames")))
 		}
 	}
@@ -68,7 +68,7 @@ func TestEveryOutputOfALongTakeIsWhole(t *testing.T) {
 	if given := u.files("given/source"); len(given) != 18 || !reflect.DeepEqual(u.picture("given/source/0017.png"), u.picture("frames/frame-0055.ppm")) {
 		t.Errorf("the saved source is %s, want 18 frames that end on the take's last", given)
 	}
-	if sound, err := session.Probe(t.Context(), u.path("given/source.wav")); err != nil || sound.Seconds != 0.75 {
+	if sound, err := media.Probe(t.Context(), u.path("given/source.wav")); err != nil || sound.Seconds != 0.75 {
 		t.Errorf("the saved source's sound lasts %g s (%v), want 0.75", sound.Seconds, err)
 	}
 	if more.Frames != 80 || more.Recipe.Extend.Take != long.ID || !bytes.Equal(u.read("more/frame-0055.ppm"), u.read("frames/frame-0055.ppm")) {

@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/h3studio/h3studio/internal/media"
+	"github.com/h3studio/h3studio/internal/shots"
 	"github.com/h3studio/h3studio/server"
 	"github.com/h3studio/h3studio/session"
-	"github.com/h3studio/h3studio/session/shots"
 )
 
 type shotsCommand struct {
@@ -127,7 +128,7 @@ func (r *shotsRunCommand) Run(c *console) error {
 // check keeps a long run from ending at a file that cannot be read or written.
 func (f filmFlags) check(c *console) error {
 	if f.Soundtrack != "" {
-		if file, err := session.Probe(c.ctx, f.Soundtrack); err != nil {
+		if file, err := media.Probe(c.ctx, f.Soundtrack); err != nil {
 			return err
 		} else if file.Kind != session.Audio && !file.HasSound {
 			return fmt.Errorf("%s has no sound: choose another soundtrack", f.Soundtrack)

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/h3studio/h3studio/internal/plain"
+	"github.com/h3studio/h3studio/internal/shots"
 	"github.com/h3studio/h3studio/session"
-	"github.com/h3studio/h3studio/session/shots"
 )
 
 // A sitting is one command's work on a shot list.

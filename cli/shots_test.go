@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/internal/media"
 )
 
 func TestAShotListFromNewToExport(t *testing.T) {

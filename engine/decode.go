@@ -8,13 +8,13 @@ import (
 
 	"github.com/h3studio/h3studio/engine/internal/latent"
 	"github.com/h3studio/h3studio/engine/internal/nn"
-	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/internal/media"
 )
 
 // Preview decodes, with TAEH3, the clean frames that the last step predicts for its window. It halves
 // them until their long side is at most longSide, up to four times; zero keeps their size. Previews
 // never change the result.
-func (r *Run) Preview(ctx context.Context, longSide int) (frames []*media.Picture, err error) {
+func (r *Run) Preview(ctx context.Context, longSide int) (frames []*Picture, err error) {
 	width, height := r.recipe.workingCanvas()
 	shrink := 1
 	for longSide > 0 && max(width, height) > longSide*shrink && shrink < latent.Pixels {
@@ -28,7 +28,7 @@ func (r *Run) Preview(ctx context.Context, longSide int) (frames []*media.Pictur
 }
 
 // PreviewFrames is Frames through TAEH3, at the size at which the networks work.
-func (r *Run) PreviewFrames(ctx context.Context, each func(*media.Picture) error) error {
+func (r *Run) PreviewFrames(ctx context.Context, each func(*Picture) error) error {
 	return r.previews(ctx, 0, 1, each)
 }
 
@@ -54,18 +54,18 @@ func (r *Run) previews(ctx context.Context, first, shrink int, each func(*media.
 
 // Frames decodes the frames up to the end of the last step's window, as that step predicts them.
 // After the final step they are the clip's. It hands each over, in order, while later ones decode.
-func (r *Run) Frames(ctx context.Context, each func(*media.Picture) error) error {
+func (r *Run) Frames(ctx context.Context, each func(*Picture) error) error {
 	return r.FramesFrom(ctx, 0, each)
 }
 
 // FramesFrom is Frames without those before first. Once a window has ended its frames are final, so
 // they can be taken window by window.
-func (r *Run) FramesFrom(ctx context.Context, first int, each func(*media.Picture) error) error {
+func (r *Run) FramesFrom(ctx context.Context, first int, each func(*Picture) error) error {
 	return r.frames(ctx, max(first, 0), r.Window().end(), each)
 }
 
 // Frame returns one of the Frames, decoding only those around it.
-func (r *Run) Frame(ctx context.Context, index int) (frame *media.Picture, err error) {
+func (r *Run) Frame(ctx context.Context, index int) (frame *Picture, err error) {
 	if end := r.Window().end(); index < 0 || index >= end {
 		return nil, fmt.Errorf("there is no frame %d: the clip has 0 to %d so far", index, end-1)
 	}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/h3studio/h3studio/assets"
 	"github.com/h3studio/h3studio/engine"
-	"github.com/h3studio/h3studio/engine/media"
 	"github.com/h3studio/h3studio/kernels"
 	"github.com/h3studio/h3studio/kernels/cpu"
 	"github.com/h3studio/h3studio/presets"
@@ -40,8 +39,8 @@ func Example() {
 	for done, total := run.Position(); done < total; done, total = run.Position() {
 		check(run.Step(ctx))
 	}
-	var frames []*media.Picture
-	check(run.Frames(ctx, func(frame *media.Picture) error {
+	var frames []*engine.Picture
+	check(run.Frames(ctx, func(frame *engine.Picture) error {
 		frames = append(frames, frame)
 		return nil
 	}))

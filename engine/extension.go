@@ -8,7 +8,7 @@ import (
 	"math"
 
 	"github.com/h3studio/h3studio/engine/internal/latent"
-	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/internal/media"
 )
 
 // A sourceClip is what a recipe extends.

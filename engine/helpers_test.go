@@ -14,7 +14,7 @@ import (
 
 	"github.com/h3studio/h3studio/engine/internal/dit"
 	"github.com/h3studio/h3studio/engine/internal/weights"
-	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/internal/media"
 	"github.com/h3studio/h3studio/kernels"
 	"github.com/h3studio/h3studio/kernels/cpu"
 )

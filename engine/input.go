@@ -12,16 +12,16 @@ import (
 	"github.com/h3studio/h3studio/engine/internal/latent"
 	"github.com/h3studio/h3studio/engine/internal/text"
 	"github.com/h3studio/h3studio/engine/internal/videovae"
-	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/internal/media"
 )
 
 // An Input is a keyframe or a reference, at the size and length at which the model gets it.
 type Input struct {
 	// Role is "first", "pin", "last" or "reference". A keyframe is for that Frame of the recipe's.
-	Role  string     `json:"role"`
-	Frame int        `json:"frame,omitempty"`
-	Kind  media.Kind `json:"kind"`
-	Path  string     `json:"path"`
+	Role  string `json:"role"`
+	Frame int    `json:"frame,omitempty"`
+	Kind  Kind   `json:"kind"`
+	Path  string `json:"path"`
 	// Labels are how a prompt refers to it. A video with sound has two.
 	Labels  []string `json:"labels"`
 	Width   int      `json:"width,omitempty"`

@@ -8,7 +8,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/internal/media"
 )
 
 // checkPins sorts the pins. One on the first or the last frame becomes that frame, so that the two

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/h3studio/h3studio/engine/internal/latent"
-	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/internal/media"
 )
 
 // The model's limits on references.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/h3studio/h3studio/engine/internal/dit"
 	"github.com/h3studio/h3studio/engine/internal/latent"
-	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/internal/media"
 )
 
 // The limits for a float32 port: an intermediate tensor's error, the sound's, and the frames' PSNR.

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/h3studio/h3studio/engine/internal/latent"
-	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/internal/media"
 )
 
 // A piece is a run of frames that come from one place: a window's latents, or a video.

@@ -3,7 +3,6 @@ package engine
 import (
 	"slices"
 
-	"github.com/h3studio/h3studio/engine/media"
 	"github.com/h3studio/h3studio/presets"
 )
 
@@ -105,7 +104,7 @@ type Extension struct {
 
 // A Reference is a picture, video or sound for the clip to draw on.
 type Reference struct {
-	Type media.Kind `json:"type"`
+	Type Kind `json:"type"`
 	// Path is a file, or for a video also a folder of numbered pictures.
 	Path string `json:"path"`
 	// Silent leaves out a video's soundtrack, and Audio is a file to use in its place.

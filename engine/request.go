@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 
 	"github.com/h3studio/h3studio/engine/internal/latent"
-	"github.com/h3studio/h3studio/engine/media"
 	"github.com/h3studio/h3studio/internal/disk"
+	"github.com/h3studio/h3studio/internal/media"
 )
 
 // A Request is a plan with its inputs decoded and fitted, ready for an engine.
@@ -59,7 +59,7 @@ func (m *Model) Prepare(ctx context.Context, recipe Recipe) (*Request, error) {
 }
 
 // Picture returns a planned input as the model gets it, or a video's first frame.
-func (in Input) Picture(ctx context.Context) (*media.Picture, error) {
+func (in Input) Picture(ctx context.Context) (*Picture, error) {
 	frames, _, err := in.readFrames(ctx, 1)
 	if err != nil {
 		return nil, err

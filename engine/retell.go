@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/internal/media"
 	"github.com/h3studio/h3studio/internal/opening"
 )
 

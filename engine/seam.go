@@ -3,7 +3,7 @@ package engine
 import (
 	"math"
 
-	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/internal/media"
 )
 
 // A window's frame 0 repeats the boundary frame, but not exactly, and the difference would show as a pop.

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/h3studio/h3studio/engine/internal/latent"
-	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/internal/media"
 )
 
 func TestASeamIsEasedOverTwelveFrames(t *testing.T) {

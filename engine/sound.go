@@ -8,7 +8,7 @@ import (
 
 	"github.com/h3studio/h3studio/engine/internal/latent"
 	"github.com/h3studio/h3studio/engine/internal/nn"
-	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/internal/media"
 )
 
 const (
@@ -23,7 +23,7 @@ func sampleAt(frame int) int { return int(math.Round(float64(frame) * latent.Sam
 
 // Sound decodes the sound of the frames that Preview gives. After the final step of a take with one
 // window and no source, that is the clip's.
-func (r *Run) Sound(ctx context.Context) (*media.Sound, error) {
+func (r *Run) Sound(ctx context.Context) (*Sound, error) {
 	sound := silence(0)
 	err := r.sounds(ctx, sampleAt(r.Window().First), collectIn(sound))
 	return sound, err

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/h3studio/h3studio/engine/internal/weights"
-	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/internal/media"
 	"github.com/h3studio/h3studio/kernels"
 	"github.com/h3studio/h3studio/presets"
 )

@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"github.com/h3studio/h3studio/engine"
-	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/internal/media"
 	"github.com/h3studio/h3studio/kernels"
 	"github.com/h3studio/h3studio/kernels/cpu"
 	"github.com/h3studio/h3studio/presets"

@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/internal/media"
 	"github.com/h3studio/h3studio/server"
 	"github.com/h3studio/h3studio/session"
 )

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/internal/media"
 	"github.com/h3studio/h3studio/server"
 	"github.com/h3studio/h3studio/session"
 )

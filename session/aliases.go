@@ -2,7 +2,6 @@ package session
 
 import (
 	"github.com/h3studio/h3studio/engine"
-	"github.com/h3studio/h3studio/engine/media"
 )
 
 // These are the engine's own types, so that a front end needs no other import.
@@ -32,9 +31,9 @@ type (
 	// Progress says how far a phase has come.
 	Progress = engine.Progress
 	// A Picture is 8-bit RGB.
-	Picture = media.Picture
+	Picture = engine.Picture
 	// Kind says whether a file is a picture, a video or a sound.
-	Kind = media.Kind
+	Kind = engine.Kind
 )
 
 // The ways to fill the canvas.
@@ -46,9 +45,9 @@ const (
 
 // The kinds of file.
 const (
-	Image = media.Image
-	Video = media.Video
-	Audio = media.Audio
+	Image = engine.Image
+	Video = engine.Video
+	Audio = engine.Audio
 )
 
 // The phases, in the order in which they first run.

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/h3studio/h3studio/engine"
-	"github.com/h3studio/h3studio/session/internal/shelf"
+	"github.com/h3studio/h3studio/internal/shelf"
 )
 
 // reportInterval spaces the reports on a running take, whose progress changes with every block.

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/h3studio/h3studio/internal/media"
 	"github.com/h3studio/h3studio/presets"
 )
 
@@ -47,7 +48,7 @@ func TestAComparisonMeasuresPresetsAndRepeatsNoRun(t *testing.T) {
 	}
 
 	paths := must(l.ExportComparison(ctx, c.ID, t.TempDir()))(t)
-	sheet, clip := must(Probe(ctx, paths[1]))(t), must(Probe(ctx, paths[2]))(t)
+	sheet, clip := must(media.Probe(ctx, paths[1]))(t), must(media.Probe(ctx, paths[2]))(t)
 	if sheet.Kind != Image || clip.Kind != Video || !clip.HasSound || clip.Width < 2*64 || clip.Seconds < 0.9 {
 		t.Errorf("the sheet is %+v and the clip %+v", sheet, clip)
 	}

@@ -11,8 +11,8 @@ import (
 
 	"github.com/h3studio/h3studio/internal/disk"
 	"github.com/h3studio/h3studio/internal/plain"
+	"github.com/h3studio/h3studio/internal/shelf"
 	"github.com/h3studio/h3studio/internal/stored"
-	"github.com/h3studio/h3studio/session/internal/shelf"
 )
 
 // takeFiles are those of which any one makes a folder a take.

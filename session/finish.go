@@ -6,8 +6,8 @@ import (
 	"os"
 
 	"github.com/h3studio/h3studio/engine"
-	"github.com/h3studio/h3studio/engine/media"
 	"github.com/h3studio/h3studio/internal/disk"
+	"github.com/h3studio/h3studio/internal/media"
 )
 
 // finish decodes a denoised take into its folder, and into any outputs that want each frame.

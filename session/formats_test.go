@@ -8,8 +8,9 @@ import (
 	"testing"
 
 	"github.com/h3studio/h3studio/assets"
+	"github.com/h3studio/h3studio/internal/media"
+	"github.com/h3studio/h3studio/internal/shelf"
 	"github.com/h3studio/h3studio/presets"
-	"github.com/h3studio/h3studio/session/internal/shelf"
 )
 
 // testdata/home-v1 is the JSON of a home as the first release wrote it, with its inputs. Never edit
@@ -22,7 +23,7 @@ func TestAHomeOfTheFirstReleaseOpens(t *testing.T) {
 
 	take := must(l.Take(ctx, "2"))(t)
 	if r := take.Recipe; take.Status != Done || !take.Starred || take.Note != "good enough" || take.Preset != "fast" ||
-		r.Reuse != 2 || take.Receipt.Passes != 5 || take.Setup.Model.Dir != "/models/tiny" || must(Probe(ctx, r.FirstFrame))(t).Kind != Image {
+		r.Reuse != 2 || take.Receipt.Passes != 5 || take.Setup.Model.Dir != "/models/tiny" || must(media.Probe(ctx, r.FirstFrame))(t).Kind != Image {
 		t.Errorf("the take is %+v", take)
 	}
 	if c := must(l.Comparison(ctx, "1"))(t); !c.Finished || c.Entries[1].Takes[0].ID != take.ID || c.Entries[1].Distance.SSIM <= c.Yardstick.SSIM {

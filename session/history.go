@@ -12,10 +12,10 @@ import (
 	"strings"
 
 	"github.com/h3studio/h3studio/engine"
-	"github.com/h3studio/h3studio/engine/media"
 	"github.com/h3studio/h3studio/internal/disk"
+	"github.com/h3studio/h3studio/internal/media"
+	"github.com/h3studio/h3studio/internal/shelf"
 	"github.com/h3studio/h3studio/internal/stored"
-	"github.com/h3studio/h3studio/session/internal/shelf"
 )
 
 const recentPrompts = 200

@@ -7,7 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/h3studio/h3studio/session/internal/shelf"
+	"github.com/h3studio/h3studio/internal/shelf"
 )
 
 // A job is a take whose lock this session holds. Local.mu guards it.

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/h3studio/h3studio/internal/shelf"
 	"github.com/h3studio/h3studio/presets"
-	"github.com/h3studio/h3studio/session/internal/shelf"
 )
 
 // maxLosses keeps a take that brings down its worker from bringing down them all.

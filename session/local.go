@@ -11,9 +11,9 @@ import (
 
 	"github.com/h3studio/h3studio/engine"
 	"github.com/h3studio/h3studio/internal/feed"
+	"github.com/h3studio/h3studio/internal/shelf"
 	"github.com/h3studio/h3studio/kernels"
 	"github.com/h3studio/h3studio/session/internal/pace"
-	"github.com/h3studio/h3studio/session/internal/shelf"
 )
 
 var errClosed = errors.New("the session is closed")

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/internal/media"
 	"github.com/h3studio/h3studio/presets"
 )
 
@@ -217,7 +217,7 @@ func TestAWindowReachesTheDiskAsItEnds(t *testing.T) {
 			return
 		}
 		frames, _ := os.ReadDir(dir)
-		rush, err := Probe(ctx, filepath.Join(rushes, fmt.Sprintf("%04d.mp4", len(seen)+1)))
+		rush, err := media.Probe(ctx, filepath.Join(rushes, fmt.Sprintf("%04d.mp4", len(seen)+1)))
 		seen = append(seen, fmt.Sprint(len(frames), FramesFor(rush.Seconds), rush.HasSound, err))
 	}}))(t)
 	if want := []string{"39 39 true <nil>", "60 21 true <nil>"}; !slices.Equal(seen, want) {
@@ -242,7 +242,7 @@ func TestALongTakeOutlivesItsRushes(t *testing.T) {
 	l, ctx := open(t, tinyOptions(t.TempDir())), t.Context()
 	draft := await(t, l, submit(t, l, Order{Recipe: longRecipe(73), PauseAfter: 2}), Paused)
 	rushes := must(l.RushesDir(draft.ID))(t)
-	must(Probe(ctx, filepath.Join(rushes, "0001.mp4")))(t)
+	must(media.Probe(ctx, filepath.Join(rushes, "0001.mp4")))(t)
 	ok(t, errors.Join(os.RemoveAll(rushes), os.WriteFile(rushes, nil, 0o644)))
 	take, whole := must(l.Run(ctx, draft.ID, draft.Setup, 0, Outputs{}))(t), finish(t, l, longRecipe(73))
 	if !warned(take, "could not be written as they ended") || take.Receipt.ClipSHA256 != whole.Receipt.ClipSHA256 {

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/h3studio/h3studio/internal/disk"
-	"github.com/h3studio/h3studio/session/internal/shelf"
+	"github.com/h3studio/h3studio/internal/shelf"
 )
 
 // windowFiles lists the finished windows that a take keeps beside its state.

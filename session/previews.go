@@ -7,8 +7,8 @@ import (
 	"os"
 	"sync"
 
-	"github.com/h3studio/h3studio/engine/media"
-	"github.com/h3studio/h3studio/session/internal/shelf"
+	"github.com/h3studio/h3studio/internal/media"
+	"github.com/h3studio/h3studio/internal/shelf"
 )
 
 // The long sides of stored previews and thumbnails, in pixels.
@@ -107,7 +107,7 @@ func dropPredictions(folder shelf.Folder) {
 }
 
 func writeThumbnail(folder shelf.Folder, frame *Picture) error {
-	return media.WritePNG(folder.Path(thumbnailFile), shrink(frame, thumbnailSide))
+	return media.WritePNG(folder.Path(thumbnailFile), frame.Shrink(thumbnailSide))
 }
 
 // writeSilentClip writes the pictures that play hands over, trimmed to the even sides that a clip needs.

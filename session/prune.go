@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/h3studio/h3studio/internal/disk"
+	"github.com/h3studio/h3studio/internal/shelf"
 	"github.com/h3studio/h3studio/internal/stored"
-	"github.com/h3studio/h3studio/session/internal/shelf"
 )
 
 // A Pruning says what to delete. Its zero value deletes nothing.

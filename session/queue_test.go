@@ -5,8 +5,9 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/h3studio/h3studio/internal/media"
+	"github.com/h3studio/h3studio/internal/shelf"
 	"github.com/h3studio/h3studio/presets"
-	"github.com/h3studio/h3studio/session/internal/shelf"
 )
 
 func ids(takes []Take) []string {
@@ -76,10 +77,10 @@ func TestASeedHuntCanBeWatchedAndOneSeedFinished(t *testing.T) {
 		t.Error("two seeds gave one frame")
 	}
 	chosen := hunt[1].ID
-	if sound := must(Probe(ctx, must(l.SoundFile(ctx, chosen))(t)))(t); sound.Kind != Audio || sound.Seconds < 0.9 {
+	if sound := must(media.Probe(ctx, must(l.SoundFile(ctx, chosen))(t)))(t); sound.Kind != Audio || sound.Seconds < 0.9 {
 		t.Errorf("the predicted sound is %+v", sound)
 	}
-	if clip := must(Probe(ctx, must(l.ClipFile(ctx, chosen))(t)))(t); clip.Kind != Video {
+	if clip := must(media.Probe(ctx, must(l.ClipFile(ctx, chosen))(t)))(t); clip.Kind != Video {
 		t.Errorf("the preview's file is %+v", clip)
 	}
 

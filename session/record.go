@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/h3studio/h3studio/engine"
+	"github.com/h3studio/h3studio/internal/shelf"
 	"github.com/h3studio/h3studio/internal/stored"
 	"github.com/h3studio/h3studio/presets"
-	"github.com/h3studio/h3studio/session/internal/shelf"
 )
 
 // The files of a take's folder.

@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 
 	"github.com/h3studio/h3studio/engine"
-	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/internal/media"
 	"github.com/h3studio/h3studio/session/internal/measure"
 )
 

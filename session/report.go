@@ -12,8 +12,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/h3studio/h3studio/engine/media"
 	"github.com/h3studio/h3studio/internal/disk"
+	"github.com/h3studio/h3studio/internal/media"
 	"github.com/h3studio/h3studio/session/internal/montage"
 )
 

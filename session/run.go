@@ -10,7 +10,7 @@ import (
 
 	"github.com/h3studio/h3studio/engine"
 	"github.com/h3studio/h3studio/internal/disk"
-	"github.com/h3studio/h3studio/session/internal/shelf"
+	"github.com/h3studio/h3studio/internal/shelf"
 )
 
 // Outputs are where a take goes besides its own folder. Empty paths are skipped, and files that

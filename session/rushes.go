@@ -8,7 +8,7 @@ import (
 	"os"
 
 	"github.com/h3studio/h3studio/engine"
-	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/internal/media"
 )
 
 // rushesFolder has a clip of each finished window, to watch until the take has its own.

@@ -8,7 +8,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/internal/media"
 	"github.com/h3studio/h3studio/session/internal/measure"
 )
 

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/h3studio/h3studio/session/internal/shelf"
+	"github.com/h3studio/h3studio/internal/shelf"
 )
 
 const maxSeeds = 100

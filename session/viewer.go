@@ -5,14 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/h3studio/h3studio/engine"
-	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/internal/disk"
+	"github.com/h3studio/h3studio/internal/media"
 )
 
 // begun returns a take that has done a step.
@@ -73,7 +73,7 @@ func (l *Local) Frames(ctx context.Context, id string, longSide int) (Reel, erro
 		if err := ctx.Err(); err != nil {
 			return Reel{}, err
 		}
-		reel.Pictures = append(reel.Pictures, shrink(picture, longSide))
+		reel.Pictures = append(reel.Pictures, picture.Shrink(longSide))
 	}
 	return reel, nil
 }
@@ -88,7 +88,7 @@ func reelSide(r Recipe, longSide int) int {
 
 func readReel(ctx context.Context, path string, longSide int, reel Reel) (Reel, error) {
 	_, err := media.ReadVideo(ctx, path, math.MaxInt32, func(frame *Picture) error {
-		reel.Pictures = append(reel.Pictures, shrink(frame, longSide))
+		reel.Pictures = append(reel.Pictures, frame.Shrink(longSide))
 		return nil
 	})
 	return reel, err
@@ -125,7 +125,7 @@ func (l *Local) Thumbnail(ctx context.Context, id string) (*Picture, error) {
 		return nil, err
 	}
 	if reel := l.previews.get(r.ID); reel != nil && r.Status != Done {
-		return shrink(reel.Pictures[len(reel.Pictures)/2], thumbnailSide), nil
+		return reel.Pictures[len(reel.Pictures)/2].Shrink(thumbnailSide), nil
 	}
 	picture, _, err := media.ReadPicture(r.folder.Path(thumbnailFile))
 	if err == nil {
@@ -136,7 +136,7 @@ func (l *Local) Thumbnail(ctx context.Context, id string) (*Picture, error) {
 	if picture, err = l.Frame(ctx, id, r.Recipe.Length()/2); err != nil {
 		return nil, err
 	}
-	return shrink(picture, thumbnailSide), nil
+	return picture.Shrink(thumbnailSide), nil
 }
 
 // Frame implements Session.
@@ -148,7 +148,7 @@ func (l *Local) Frame(ctx context.Context, id string, index int) (frame *Picture
 	case index < 0 || index >= r.Recipe.Length():
 		return nil, fmt.Errorf("take %s has frames 0 to %d, not %d", r.ID, r.Recipe.Length()-1, index)
 	case r.Status == Done:
-		frame, err = frameOf(ctx, r.folder.Path(clipFile), index)
+		frame, err = media.ReadFrame(ctx, r.folder.Path(clipFile), index)
 		return frame, r.explainResult(clipFile, err)
 	}
 	if window := r.windowAt(r.Step); index >= window.First+window.Frames {
@@ -236,7 +236,7 @@ func (l *Local) Export(_ context.Context, id, path string) (string, error) {
 		return "", err
 	}
 	defer func() { _ = clip.Close() }()
-	file, err := createNew(path)
+	file, err := disk.CreateNew(path)
 	if err != nil {
 		return "", err
 	}
@@ -245,20 +245,4 @@ func (l *Local) Export(_ context.Context, id, path string) (string, error) {
 		return "", errors.Join(err, os.Remove(file.Name()))
 	}
 	return file.Name(), nil
-}
-
-// createNew creates path or, if that is taken, path with the first free number after its stem.
-func createNew(path string) (*os.File, error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return nil, err
-	}
-	extension := filepath.Ext(path)
-	stem := strings.TrimSuffix(path, extension)
-	for number := 2; ; number++ {
-		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-		if !errors.Is(err, fs.ErrExist) {
-			return file, err
-		}
-		path = fmt.Sprintf("%s-%d%s", stem, number, extension)
-	}
 }

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/h3studio/h3studio/internal/prompt"
 	"github.com/h3studio/h3studio/presets"
 	"github.com/h3studio/h3studio/session"
-	"github.com/h3studio/h3studio/session/prompt"
 )
 
 // A desk is the next take as it is being composed, and what the session says of it.

@@ -7,6 +7,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/h3studio/h3studio/internal/media"
 	"github.com/h3studio/h3studio/session"
 	"github.com/h3studio/h3studio/tui/internal/files"
 )
@@ -34,7 +35,7 @@ func (m *model) offerUses(paths []string) tea.Cmd {
 		return choice{text, "", func() tea.Cmd { return m.use(s, paths...) }}
 	}
 	return m.whileReading(path, later(func() (choices []choice, err error) {
-		file, err := session.Probe(m.ctx, path)
+		file, err := media.Probe(m.ctx, path)
 		if strings.EqualFold(filepath.Ext(path), ".toml") {
 			return []choice{{"A shot list", "", func() tea.Cmd { return m.openShots(path) }}}, nil
 		}
@@ -66,7 +67,7 @@ func (m *model) offerUses(paths []string) tea.Cmd {
 	}))
 }
 
-func wholeUses(file session.File, files int, use func(text string, s slot) choice) (choices []choice) {
+func wholeUses(file media.Info, files int, use func(text string, s slot) choice) (choices []choice) {
 	if files == 1 && file.Kind == session.Video {
 		choices = append(choices, use("The clip to extend", source))
 	}

@@ -9,6 +9,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/h3studio/h3studio/internal/media"
 	"github.com/h3studio/h3studio/session"
 	"github.com/h3studio/h3studio/tui/internal/files"
 )
@@ -23,7 +24,7 @@ func (m *model) offerExports(take session.Take) {
 				func(path string) (tea.Cmd, error) { return save(path), nil })
 		})}
 	}
-	recut := func(cut session.Cut) func(string) tea.Cmd {
+	recut := func(cut media.Cut) func(string) tea.Cmd {
 		return func(path string) tea.Cmd { return m.exportCut(take, cut, path) }
 	}
 	r := take.Recipe
@@ -31,15 +32,15 @@ func (m *model) offerExports(take session.Take) {
 	if whole := r.Length() / session.FPS; whole > 0 && r.Length()%session.FPS > 0 {
 		anchored := r.LastFrame != ""
 		choices = append(choices, offer(fmt.Sprintf("Cut to exactly %d.00 s", whole), when(anchored, "loses the anchored last frame"),
-			when(anchored, "The cut removes the anchored last frame. "), recut(session.Cut{Frames: whole * session.FPS})))
+			when(anchored, "The cut removes the anchored last frame. "), recut(media.Cut{Frames: whole * session.FPS})))
 	}
 	inputs := desk{Order: session.Order{Recipe: r}, mute: m.desk.mute}
 	for _, l := range inputs.labels() {
 		if l.kind == "Audio" {
-			track := r.References[l.slot]
-			track.Path = cmp.Or(track.Audio, track.Path)
+			ref := r.References[l.slot]
+			track := media.Excerpt{Path: cmp.Or(ref.Audio, ref.Path), Start: ref.Start, Seconds: ref.Seconds}
 			choices = append(choices, offer("With the original sound of "+l.text, "lips may not match",
-				"The recording replaces the sound that H3 made, and the lips may not match it exactly. ", recut(session.Cut{Frames: r.Length(), Sound: track})))
+				"The recording replaces the sound that H3 made, and the lips may not match it exactly. ", recut(media.Cut{Frames: r.Length(), Sound: track})))
 		}
 	}
 	if m.dialog = newMenu("Save take "+take.ID, "", choices...); len(choices) == 1 {
@@ -51,7 +52,7 @@ func (m *model) export(take session.Take, path string) tea.Cmd {
 	return later(func() (string, error) { return m.session.Export(m.ctx, take.ID, files.ExpandHome(path)) }, m.saidSaved(take))
 }
 
-func (m *model) exportCut(take session.Take, cut session.Cut, path string) tea.Cmd {
+func (m *model) exportCut(take session.Take, cut media.Cut, path string) tea.Cmd {
 	return later(func() (written string, err error) {
 		if cut.Clip, err = m.session.ClipFile(m.ctx, take.ID); err == nil && cut.Sound.Path == "" {
 			cut.Sound.Path, err = m.session.SoundFile(m.ctx, take.ID)

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/internal/media"
 	"github.com/h3studio/h3studio/session"
 	"github.com/h3studio/h3studio/tui/internal/files"
 )

@@ -11,9 +11,9 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/h3studio/h3studio/internal/prompt"
 	"github.com/h3studio/h3studio/presets"
 	"github.com/h3studio/h3studio/session"
-	"github.com/h3studio/h3studio/session/prompt"
 )
 
 func duration(seconds float64) string {

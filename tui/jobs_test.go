@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/h3studio/h3studio/internal/media"
 	"github.com/h3studio/h3studio/session"
 )
 
@@ -140,7 +141,7 @@ func TestTalkingCharacterFromReferences(t *testing.T) {
 	u.paste(dir)
 	u.press("enter")
 	u.see("Saved take 0001")
-	if file, err := session.Probe(t.Context(), filepath.Join(dir, "h3-0001.mp4")); err != nil || !file.HasSound {
+	if file, err := media.Probe(t.Context(), filepath.Join(dir, "h3-0001.mp4")); err != nil || !file.HasSound {
 		t.Errorf("the export is %+v, %v", file, err)
 	}
 }

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/h3studio/h3studio/internal/prompt"
 	"github.com/h3studio/h3studio/session"
-	"github.com/h3studio/h3studio/session/prompt"
 )
 
 // A label is what the prompt calls an input, or the soundtrack of one.

@@ -11,6 +11,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/h3studio/h3studio/internal/media"
 	"github.com/h3studio/h3studio/session"
 )
 
@@ -162,7 +163,7 @@ func TestOneCharacterOverSeveralShotsAt80x24(t *testing.T) {
 	u.miss("stale")
 	u.press("w enter enter")
 	u.see("Saved 1.79 s")
-	if file, err := session.Probe(t.Context(), filepath.Join(dir, "film.mp4")); err != nil || !file.HasSound || file.Width != 64 {
+	if file, err := media.Probe(t.Context(), filepath.Join(dir, "film.mp4")); err != nil || !file.HasSound || file.Width != 64 {
 		t.Errorf("the film is %+v, %v", file, err)
 	}
 	u.press("w enter enter")

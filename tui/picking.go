@@ -12,8 +12,9 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/h3studio/h3studio/internal/media"
+	"github.com/h3studio/h3studio/internal/prompt"
 	"github.com/h3studio/h3studio/session"
-	"github.com/h3studio/h3studio/session/prompt"
 )
 
 // longestReference is the most seconds of a video or a sound that H3 takes.
@@ -124,15 +125,15 @@ func (m *model) use(s slot, paths ...string) tea.Cmd {
 
 // A picked file has been read, and is whole as far as its first frame.
 type picked struct {
-	session.File
+	media.Info
 	// canvas suits its shape. A remote session takes time to say so, and is asked with the reading.
 	canvas [2]int
 }
 
 func (m *model) read(path string, then func(picked) tea.Cmd) tea.Cmd {
 	return m.whileReading(path, m.chores.inTurn(later(func() (file picked, err error) {
-		if file.File, err = session.Probe(m.ctx, path); err == nil {
-			_, err = session.FileThumbnail(m.ctx, path, 1) // headers alone do not show a damaged file
+		if file.Info, err = media.Probe(m.ctx, path); err == nil {
+			_, err = media.Thumbnail(m.ctx, path, 1) // headers alone do not show a damaged file
 		}
 		if err == nil && file.Kind != session.Audio {
 			file.canvas[0], file.canvas[1] = m.session.CanvasFor(file.Width, file.Height)

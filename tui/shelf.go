@@ -13,6 +13,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/h3studio/h3studio/internal/media"
 	"github.com/h3studio/h3studio/session"
 )
 
@@ -204,12 +205,12 @@ func (s *shelf) waveform(take session.Take) *item {
 		if err != nil {
 			return nil, err
 		}
-		return session.FileThumbnail(s.ctx, path, 0)
+		return media.Thumbnail(s.ctx, path, 0)
 	})
 }
 
 func (s *shelf) file(path string) *item {
-	return s.still("file "+path, "read", func() (*session.Picture, error) { return session.FileThumbnail(s.ctx, path, 480) })
+	return s.still("file "+path, "read", func() (*session.Picture, error) { return media.Thumbnail(s.ctx, path, 480) })
 }
 
 // forget drops what was read from a file, which may have changed.

@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/h3studio/h3studio/internal/prompt"
+	"github.com/h3studio/h3studio/internal/shots"
 	"github.com/h3studio/h3studio/session"
-	"github.com/h3studio/h3studio/session/prompt"
-	"github.com/h3studio/h3studio/session/shots"
 	"github.com/h3studio/h3studio/tui/internal/canvas"
 )
 

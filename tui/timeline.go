@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/h3studio/h3studio/internal/prompt"
 	"github.com/h3studio/h3studio/session"
-	"github.com/h3studio/h3studio/session/prompt"
 	"github.com/h3studio/h3studio/tui/internal/canvas"
 )
 

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/h3studio/h3studio/internal/prompt"
 	"github.com/h3studio/h3studio/session"
-	"github.com/h3studio/h3studio/session/prompt"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/h3studio/h3studio/session/prompt"
+	"github.com/h3studio/h3studio/internal/prompt"
 )
 
 func TestFrozenAnchorsStillOpenAndNewerOnesDoNot(t *testing.T) {

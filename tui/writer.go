@@ -5,7 +5,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"github.com/h3studio/h3studio/session/prompt"
+	"github.com/h3studio/h3studio/internal/prompt"
 )
 
 // A writer edits a prompt other than the main one: a window's or a shot's.

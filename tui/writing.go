@@ -7,7 +7,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"github.com/h3studio/h3studio/session/prompt"
+	"github.com/h3studio/h3studio/internal/prompt"
 	"github.com/h3studio/h3studio/tui/internal/canvas"
 )
 

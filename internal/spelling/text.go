@@ -60,14 +60,6 @@ func Text(raw []byte) ([]byte, error) {
 	return text, nil
 }
 
-// UTF8 is Text, but hands back as it is what Text refuses.
-func UTF8(raw []byte) []byte {
-	if text, err := Text(raw); err == nil {
-		return text
-	}
-	return raw
-}
-
 // wideEncoding recognises UTF-16 and UTF-32, and returns nil for anything else.
 func wideEncoding(raw []byte) encoding.Encoding {
 	starts := func(mark string) bool { return bytes.HasPrefix(raw, []byte(mark)) }

@@ -2,7 +2,7 @@ package taeh3
 
 import (
 	"github.com/h3studio/h3studio/engine/internal/nn"
-	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/internal/media"
 	"github.com/h3studio/h3studio/kernels"
 )
 

@@ -8,7 +8,7 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/internal/media"
 	"github.com/h3studio/h3studio/server/internal/bundle"
 )
 

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/internal/media"
 	"github.com/h3studio/h3studio/server/internal/intake"
 	"github.com/h3studio/h3studio/server/internal/reply"
 	"github.com/h3studio/h3studio/session"

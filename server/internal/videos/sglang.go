@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 
+	"github.com/h3studio/h3studio/internal/media"
 	"github.com/h3studio/h3studio/presets"
 	"github.com/h3studio/h3studio/session"
 )
@@ -139,12 +140,12 @@ func (a *API) shapeOf(f *form, r session.Recipe) (width, height int) {
 	return 16, 9
 }
 
-func (a *API) probe(f *form, path string) (session.File, error) {
+func (a *API) probe(f *form, path string) (media.Info, error) {
 	path, err := a.intake.Admit(f.ctx, path)
 	if err != nil {
-		return session.File{}, err
+		return media.Info{}, err
 	}
-	file, err := session.Probe(f.ctx, path)
+	file, err := media.Probe(f.ctx, path)
 	return file, a.intake.Blame(err)
 }
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/internal/media"
 )
 
 // scene is a ramp of levels from dark upward, with a bright square that moves along it.

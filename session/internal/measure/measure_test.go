@@ -4,7 +4,7 @@ import (
 	"math"
 	"testing"
 
-	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/internal/media"
 )
 
 func gradient(frame, noise int) *media.Picture {

@@ -4,7 +4,7 @@ package measure
 import (
 	"math"
 
-	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/internal/media"
 )
 
 // Pictures sums the differences between pairs of frames, over red, green and blue.

@@ -4,9 +4,10 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/h3studio/h3studio/internal/opening"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/h3studio/h3studio/internal/opening"
 )
 
 // Wrap puts plain prose into the fields that the clip calls for. A structured prompt only gains the

@@ -11,12 +11,12 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/h3studio/h3studio/engine/media"
 	"github.com/h3studio/h3studio/internal/disk"
+	"github.com/h3studio/h3studio/internal/media"
+	"github.com/h3studio/h3studio/internal/prompt"
+	"github.com/h3studio/h3studio/internal/shelf"
 	"github.com/h3studio/h3studio/internal/spelling"
 	"github.com/h3studio/h3studio/session"
-	"github.com/h3studio/h3studio/session/internal/shelf"
-	"github.com/h3studio/h3studio/session/prompt"
 )
 
 // A character is references, with the two fields of a prompt that say who they show and what to keep.

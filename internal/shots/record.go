@@ -11,9 +11,9 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/h3studio/h3studio/internal/shelf"
 	"github.com/h3studio/h3studio/internal/stored"
 	"github.com/h3studio/h3studio/session"
-	"github.com/h3studio/h3studio/session/internal/shelf"
 )
 
 // A record says which takes were made for a list. It is a file of its own, so that running a list

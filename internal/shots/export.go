@@ -8,9 +8,9 @@ import (
 	"math"
 	"os"
 
-	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/internal/media"
+	"github.com/h3studio/h3studio/internal/shots/internal/level"
 	"github.com/h3studio/h3studio/session"
-	"github.com/h3studio/h3studio/session/internal/level"
 )
 
 const sampleRate = 32000

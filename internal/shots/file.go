@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/internal/media"
 	"github.com/h3studio/h3studio/internal/spelling"
 	"github.com/h3studio/h3studio/presets"
 	"github.com/h3studio/h3studio/session"

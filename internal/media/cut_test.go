@@ -1,4 +1,4 @@
-package session
+package media
 
 import (
 	"errors"
@@ -6,19 +6,17 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
-
-	"github.com/h3studio/h3studio/engine/media"
 )
 
 func TestCutKeepsItsFramesAndTheTrimmedTrack(t *testing.T) {
 	dir := t.TempDir()
 	source, track := filepath.Join(dir, "clip.mp4"), filepath.Join(dir, "track.wav")
-	clip, err := media.CreateClip(t.Context(), source, media.ClipOptions{Width: 32, Height: 32, Comment: "the recipe"})
+	clip, err := CreateClip(t.Context(), source, ClipOptions{Width: 32, Height: 32, Comment: "the recipe"})
 	if err != nil {
 		t.Fatal(err)
 	}
 	for range 39 {
-		if err := clip.Write(media.NewPicture(32, 32)); err != nil {
+		if err := clip.Write(NewPicture(32, 32)); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -26,18 +24,18 @@ func TestCutKeepsItsFramesAndTheTrimmedTrack(t *testing.T) {
 	for i := 16000; i < len(samples); i++ {
 		samples[i] = float32(0.5 * math.Sin(float64(i)/5))
 	}
-	if err := errors.Join(clip.Close(), media.WriteWAV(track, &media.Sound{Left: samples, Right: samples, Rate: 16000})); err != nil {
+	if err := errors.Join(clip.Close(), WriteWAV(track, &Sound{Left: samples, Right: samples, Rate: 16000})); err != nil {
 		t.Fatal(err)
 	}
 
-	written, err := Cut{Clip: source, Frames: 24, Sound: Reference{Path: track, Start: 1, Seconds: 0.5}}.Write(t.Context(), source)
+	written, err := Cut{Clip: source, Frames: 24, Sound: Excerpt{Path: track, Start: 1, Seconds: 0.5}}.Write(t.Context(), source)
 	if err != nil || written == source {
 		t.Fatalf("wrote %q, %v", written, err)
 	}
 	frames := 0
-	_, videoErr := media.ReadVideo(t.Context(), written, MaxFrames, func(*Picture) error { frames++; return nil })
-	sound, _, soundErr := media.ReadSound(t.Context(), written)
-	comment, commentErr := media.ReadComment(written)
+	_, videoErr := ReadVideo(t.Context(), written, 362, func(*Picture) error { frames++; return nil })
+	sound, _, soundErr := ReadSound(t.Context(), written)
+	comment, commentErr := ReadComment(written)
 	if err := errors.Join(videoErr, soundErr, commentErr); err != nil {
 		t.Fatal(err)
 	}

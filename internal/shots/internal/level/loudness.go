@@ -4,7 +4,7 @@ package level
 import (
 	"math"
 
-	"github.com/h3studio/h3studio/engine/media"
+	"github.com/h3studio/h3studio/internal/media"
 )
 
 // Loudness is the integrated loudness of ITU-R BS.1770, in LUFS. It is −Inf for silence.
