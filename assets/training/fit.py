@@ -1,0 +1,100 @@
+"""The loop that trains every network: bounded by the clock, with each kind of step captured as one CUDA graph."""
+
+from __future__ import annotations
+
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+from machine import DEVICE, ON_GPU
+from optimiser import Loss, Optimiser
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+WARM_UP_STEPS = 150
+REPORTS = 6
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    work: Path
+    started: float
+    deadline: float
+    rate: tuple[float, float]  # the learning rates' factor at the start and at the end
+
+    def log(self, message: str) -> None:
+        print(f"[{self.name} {time.time() - self.started:4.0f} s] {message}", flush=True)
+
+    def restore(self, model: nn.Module, name: str = "") -> bool:
+        """Loads this stage's saved weights, or another's, if there are any."""
+        path = self.work / f"{name or self.name}.safetensors"
+        if path.exists():
+            model.load_state_dict(load_file(path))
+        model.to(DEVICE)
+        return path.exists()
+
+    def save(self, model: nn.Module) -> None:
+        partial_file = self.work / f"{self.name}.partial"
+        save_file({name: value.cpu().contiguous() for name, value in model.state_dict().items()}, partial_file)
+        partial_file.replace(self.work / f"{self.name}.safetensors")
+
+
+class Drill(NamedTuple):
+    name: str  # drills of one name are logged together
+    loss: Loss
+    share: int = 1
+
+
+def captured(optimiser: Optimiser, loss: Loss, memory: tuple[int, int], stream: torch.cuda.Stream) -> Loss:
+    stream.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(stream):
+        optimiser.step(loss)  # compiles and tunes; the rate is still zero
+    torch.cuda.current_stream().wait_stream(stream)
+    optimiser.model.zero_grad(set_to_none=True)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph, memory, stream):
+        figures = optimiser.step(loss)
+
+    def replay() -> Tensor:
+        graph.replay()
+        return figures.clone()
+
+    return replay
+
+
+def fit(stage: Stage, optimiser: Optimiser, drills: Sequence[Drill]) -> None:
+    """Goes round the drills, each as often as its share says, and saves the weights with each report."""
+    steps: list[Loss] = [partial(optimiser.step, drill.loss) for drill in drills]
+    if ON_GPU:
+        memory, stream = torch.cuda.graph_pool_handle(), torch.cuda.Stream()
+        steps = [captured(optimiser, drill.loss, memory, stream) for drill in drills]
+    turns = [
+        ((turn + index / len(drills)) / d.share, index) for index, d in enumerate(drills) for turn in range(d.share)
+    ]
+    order = [index for _, index in sorted(turns)]
+    stage.log("ready")
+    start, done, (first, last) = time.time(), 0, stage.rate
+    seconds = max(stage.deadline - start, 1.0)
+    for report in range(1, REPORTS + 1):
+        recent: dict[str, list[Tensor]] = defaultdict(list)
+        while (progress := (time.time() - start) / seconds) < report / REPORTS:
+            optimiser.set_factor(min(1.0, (done + 1) / WARM_UP_STEPS) * (first + (last - first) * progress))
+            index = order[done % len(order)]
+            recent[drills[index].name].append(steps[index]())
+            done += 1
+            if ON_GPU and done % 8 == 0:
+                torch.cuda.synchronize()  # keeps the clock honest
+        if not recent:
+            continue
+        means = {name: torch.stack(figures[-500:]).mean(0) for name, figures in sorted(recent.items())}
+        lines = (" ".join([name, *(f"{value:.3g}" for value in mean.tolist())]) for name, mean in means.items())
+        stage.log(f"step {done}: " + "; ".join(lines))
+        if not all(mean.isfinite().all() for mean in means.values()):
+            raise FloatingPointError(f"{stage.name} diverged, and its last saved weights are kept: lower --rate")
+        stage.save(optimiser.model)

@@ -1,0 +1,35 @@
+"""Where the recipe runs, and the few things that differ on a GPU."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import torch
+from torch import Tensor
+
+DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+ON_GPU = DEVICE.type == "cuda"
+
+
+def compiled(function: Callable[..., Any], dynamic: bool = False) -> Callable[..., Any]:
+    return torch.compile(function, dynamic=dynamic) if ON_GPU else function
+
+
+def autocast() -> torch.autocast:
+    return torch.autocast("cuda", torch.bfloat16, enabled=ON_GPU, cache_enabled=False)
+
+
+@cache
+def constant(values: tuple[Any, ...]) -> Tensor:
+    """Made once, because a CUDA graph cannot copy from the host."""
+    return torch.tensor(values, device=DEVICE)
+
+
+def uniform(*shape: int, low: float = 0.0, high: float = 1.0) -> Tensor:
+    return low + (high - low) * torch.rand(shape, device=DEVICE)
+
+
+def chance(probability: float, *shape: int) -> Tensor:
+    return uniform(*shape) < probability
