@@ -104,9 +104,6 @@ func (m *Model) check(ctx context.Context, r Recipe) (p Plan, err error) {
 	if err := cmp.Or(p.checkSource(), m.probeInputs(ctx, &p), p.probeSoundtrack(ctx)); err != nil {
 		return p, err
 	}
-	if p.partition.missing != nil && m.defaults.Demo {
-		return p, errors.New("the demo model takes no references: use a first or last frame, or the released model")
-	}
 	if p.partition.missing != nil {
 		return p, p.partition.missing
 	}

@@ -163,7 +163,7 @@ func (m *model) useFrame(s slot, path string, file picked) tea.Cmd {
 	})
 	m.showInput(s)
 	untouched := [2]int{d.Recipe.Width, d.Recipe.Height} == d.proposed
-	if untouched && !d.about.Demo && !d.extends() && s == d.inputs()[0] { // the demo knows frames at one size only
+	if untouched && !d.about.Demo && !d.extends() && s == d.inputs()[0] { // the demo knows only a few canvases
 		return m.proposeCanvas(file)
 	}
 	return nil
