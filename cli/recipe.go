@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"strconv"
 	"strings"
 
@@ -86,7 +85,7 @@ func (f *recipeFlags) apply(c *console, s session.Session, base engine.Recipe) (
 		case "frames":
 			r.Frames, err = notZero(flag.Name, f.Frames)
 		case "seconds":
-			r.Frames = int(max(1, min(math.Round(engine.FPS*float64(f.Seconds)), math.MaxInt32)))
+			r.Frames = max(engine.FramesFor(float64(f.Seconds)), 1)
 		case "seed":
 			r.Seed = uint64(f.Seed)
 		case "first-frame":

@@ -5,11 +5,9 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
-	"sync"
 
 	"github.com/h3studio/h3studio/engine/internal/locate"
 	"github.com/h3studio/h3studio/engine/internal/sampler"
-	"github.com/h3studio/h3studio/engine/internal/tokenizer"
 	"github.com/h3studio/h3studio/engine/internal/weights"
 )
 
@@ -103,29 +101,6 @@ func readShifts(root locate.Site) (sampler.Shifts, error) {
 	return shifts, nil
 }
 
-// findTokenizer puts off reading the vocabulary, which would delay the studio's first screen.
-func (m *Model) findTokenizer(all sites) {
-	const file = "tokenizer_config.json"
-	folders := slices.Concat(shared("tokenizer", "tokenizer"), shared("processor", "processor"), shared("text_encoder", "text_encoder"))
-	folder, found := all[0].First(append(folders, "."), file)
-	if !found {
-		folder, found = all.first(folders, file)
-	}
-	if !found {
-		m.noTokenizer = fmt.Errorf("%s has no tokenizer: run `h3studio pull`, or copy the folder FL2VA/tokenizer of MiniMaxAI/MiniMax-H3 into it", all[0].Path)
-	}
-	m.tokenizer = sync.OnceValues(func() (*tokenizer.Tokenizer, error) {
-		if m.noTokenizer != nil {
-			return nil, m.noTokenizer
-		}
-		loaded, err := tokenizer.Load(folder)
-		if err != nil {
-			return nil, fmt.Errorf("the tokenizer in %s does not load: %w", folder.Path, err)
-		}
-		return loaded, nil
-	})
-}
-
 // About describes the model.
 func (m *Model) About() About {
 	about := m.defaults.About
@@ -140,54 +115,4 @@ func (m *Model) Picture(name string) ([]byte, error) {
 		return nil, fmt.Errorf("%s lists a picture that cannot be read (%w): restore it, or take it off the list", m.defaults.root.Name(defaultsFile), err)
 	}
 	return data, nil
-}
-
-// Pieces cuts text as the tokenizer does. It is nil if there is no tokenizer, which Plan explains.
-func (m *Model) Pieces(text string) []string {
-	loaded, err := m.tokenizer()
-	if err != nil {
-		return nil
-	}
-	return loaded.Pieces(text)
-}
-
-// A Part is one of a model's networks, as its files' headers describe it.
-type Part struct {
-	Name, Path     string
-	Files, Tensors int
-	Bytes          int64
-	// Format is how most of those bytes are stored, such as "bf16", "int8 convrot, pruned" or "GGUF Q4_K".
-	Format string
-	// Optional parts are needed only for references or for previews.
-	Optional bool
-	// Err says what is missing, cut short or misshapen.
-	Err error
-}
-
-// Inventory checks every tensor's name and shape, and reads none of their values.
-func (m *Model) Inventory() []Part {
-	_, err := m.tokenizer()
-	return m.inventory(err)
-}
-
-func (m *Model) inventory(tokenizerFault error) []Part {
-	return []Part{
-		describe(m.textEncoder.part, false, m.textEncoder.check(), tokenizerFault),
-		describe(m.fl2va.part, false, m.fl2va.check()),
-		describe(m.ref2va.part, true, m.ref2va.check()),
-		describe(m.videoDecoder.part, false, m.videoDecoder.check(), m.videoEncoder.check()),
-		describe(m.audioDecoder.part, false, m.audioDecoder.check(), m.audioEncoder.check()),
-		describe(m.previewer.part, true, m.previewer.check()),
-	}
-}
-
-func describe(p *part, optional bool, faults ...error) Part {
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	described := Part{Name: p.name, Path: p.path(), Optional: optional, Err: cmp.Or(faults...)}
-	if p.store != nil {
-		described.Files, described.Tensors, described.Bytes = p.store.Size()
-		described.Format = p.store.Format()
-	}
-	return described
 }

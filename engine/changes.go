@@ -29,7 +29,7 @@ func (r *Run) Change(speed presets.Speed) (err error) {
 	}
 	recipe := r.recipe.WithChange(done, speed)
 	recipe.Changes, err = recipe.checkedChanges()
-	if err = cmp.Or(err, recipe.checkDistilled(r.request.turbo), recipe.checkWindowed()); err == nil {
+	if err = cmp.Or(err, recipe.checkDistilled(r.request.turbo), recipe.checkVDNSpeeds()); err == nil {
 		r.recipe, r.windows = recipe, recipe.Windows()
 	}
 	return err
@@ -69,6 +69,15 @@ func (r Recipe) checkedChanges() (changes []Change, err error) {
 		changes, previous = append(changes, change), change
 	}
 	return changes, nil
+}
+
+// speeds lists all the settings that are in force at some time.
+func (r Recipe) speeds() []presets.Speed {
+	speeds := []presets.Speed{r.Speed}
+	for _, change := range r.Changes {
+		speeds = append(speeds, change.Speed)
+	}
+	return speeds
 }
 
 func (r Recipe) changesAfter(done int) bool {

@@ -101,7 +101,7 @@ func (r *Run) exactly(runner nn.Runner, z latent.Video, p piece, each func(*medi
 	}
 	first, boundary := p.Skip, r.boundary
 	if p.File != "" {
-		if boundary, err = p.readBoundary(); err != nil {
+		if boundary, err = p.boundary(); err != nil {
 			return 0, err
 		}
 	}

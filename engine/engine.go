@@ -83,13 +83,6 @@ func (e *Engine) Start(request *Request, report func(Progress)) (*Run, error) {
 	return run, nil
 }
 
-func (r *Request) checkDir() error {
-	if len(r.Windows) > 1 && r.Dir == "" {
-		return errors.New("a take of several windows keeps them in a folder: set the request's Dir")
-	}
-	return nil
-}
-
 func (e *Engine) newRun(request *Request, report func(Progress)) *Run {
 	r := &Run{
 		engine: e, request: request, recipe: request.Recipe, windows: request.Recipe.Windows(),

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/h3studio/h3studio/engine/internal/latent"
+	"github.com/h3studio/h3studio/internal/ints"
 )
 
 const (
@@ -28,7 +29,7 @@ func FramesFor(seconds float64) int { return int(math.Round(min(seconds*FPS, mat
 
 // RoundFrames rounds up to a length that the model can make: 17n + 5 frames.
 func RoundFrames(frames int) int {
-	return (max(frames-latent.TailFrames, 0)+latent.ChunkFrames-1)/latent.ChunkFrames*latent.ChunkFrames + latent.TailFrames
+	return ints.RoundUp(max(frames-latent.TailFrames, 0), latent.ChunkFrames) + latent.TailFrames
 }
 
 // CanvasFor returns a canvas of about that shape, and about the area of the model's usual one.

@@ -36,3 +36,5 @@ func (p Plan) Identity() (string, error) {
 	}
 	return p.identity(), nil
 }
+
+func (p *Plan) identity() string { return p.partition.from.Identity() + p.adapterIdentity }

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -9,21 +8,21 @@ import (
 
 	"github.com/h3studio/h3studio/engine/internal/latent"
 	"github.com/h3studio/h3studio/internal/disk"
+	"github.com/h3studio/h3studio/internal/stored"
 )
 
 // A master is a flat folder that stands for a finished clip before compression: a list of its pieces,
 // their files, and its sound.
 const (
-	masterVersion = 1
-	masterList    = "master.json"
-	masterSound   = "sound.wav"
+	masterList  = "master.json"
+	masterSound = "sound.wav"
 )
 
 type master struct {
-	Version int     `json:"version"`
-	Width   int     `json:"width"`
-	Height  int     `json:"height"`
-	Pieces  []piece `json:"pieces"`
+	stored.Header
+	Width  int     `json:"width"`
+	Height int     `json:"height"`
+	Pieces []piece `json:"pieces"`
 }
 
 func isMaster(path string) bool {
@@ -43,7 +42,7 @@ func WriteMaster(dir string, recipe Recipe, runDir, state, sound string) (err er
 		}
 		lead = source.pieces
 	}
-	m := master{masterVersion, recipe.Width, recipe.Height, append(within(lead, 0, recipe.lead()), recipe.piecesOf(recipe.Windows(), runDir)...)}
+	m := master{Width: recipe.Width, Height: recipe.Height, Pieces: append(within(lead, 0, recipe.lead()), recipe.piecesOf(recipe.Windows(), runDir)...)}
 	m.Pieces[len(m.Pieces)-1].File = state
 	for i, p := range m.Pieces {
 		if isFolder(p.File) {
@@ -56,8 +55,7 @@ func WriteMaster(dir string, recipe Recipe, runDir, state, sound string) (err er
 			return err
 		}
 	}
-	list, err := json.MarshalIndent(m, "", "  ")
-	return errors.Join(err, disk.Link(sound, filepath.Join(dir, masterSound)), disk.WriteFile(filepath.Join(dir, masterList), list))
+	return errors.Join(disk.Link(sound, filepath.Join(dir, masterSound)), stored.Write(filepath.Join(dir, masterList), &m))
 }
 
 // linkPictures brings over a folder of pictures, which may itself be a master.
@@ -73,24 +71,21 @@ func linkPictures(from, to string) error {
 
 func readMaster(dir string) (s sourceClip, frames int, err error) {
 	var m master
-	text, err := os.ReadFile(filepath.Join(dir, masterList))
-	if err == nil {
-		err = json.Unmarshal(text, &m)
-	}
-	if m.Version > masterVersion {
-		return s, 0, fmt.Errorf("%s is a master of version %d, and this h3studio reads up to %d: update h3studio", dir, m.Version, masterVersion)
+	list := filepath.Join(dir, masterList)
+	if err = stored.Read(list, &m); errors.Is(err, stored.ErrNewer) {
+		return s, 0, err
 	}
 	for i, p := range m.Pieces {
 		if !p.valid() {
-			err = fmt.Errorf("piece %d makes no sense", i+1)
+			err = fmt.Errorf("%s %w (piece %d makes no sense)", list, stored.ErrDamaged, i+1)
 		}
 		m.Pieces[i].File, frames = filepath.Join(dir, p.File), frames+p.Frames
 	}
 	if err == nil && (frames == 0 || checkCanvas(m.Width, m.Height) != nil) {
-		err = errors.New("it describes no clip")
+		err = fmt.Errorf("%s %w (it describes no clip)", list, stored.ErrDamaged)
 	}
 	if err != nil {
-		return s, 0, fmt.Errorf("%s is damaged (%w): extend the take's clip instead", filepath.Join(dir, masterList), err)
+		return s, 0, fmt.Errorf("%w: extend the take's clip instead", err)
 	}
 	return sourceClip{width: m.Width, height: m.Height, pieces: m.Pieces, soundPath: filepath.Join(dir, masterSound)}, frames, nil
 }

@@ -2,12 +2,10 @@ package engine
 
 import (
 	"archive/zip"
-	"errors"
 	"fmt"
 	"path/filepath"
 
 	"github.com/h3studio/h3studio/engine/internal/latent"
-	"github.com/h3studio/h3studio/internal/media"
 )
 
 // A piece is a run of frames that come from one place: a window's latents, or a video.
@@ -62,33 +60,6 @@ func within(pieces []piece, first, end int) (kept []piece) {
 	return kept
 }
 
-// readClean returns a track's latents from the state in which a window ended.
-func readClean(path, track string, length int) ([]float32, error) {
-	return readWindow(path, func(archive *zip.Reader) ([]float32, error) { return readArray(archive, track+".clean", length) })
-}
-
-func (p piece) readBoundary() ([]byte, error) {
+func (p piece) boundary() ([]byte, error) {
 	return readWindow(p.File, func(archive *zip.Reader) ([]byte, error) { return readBoundary(archive, p.Width, p.Height) })
-}
-
-func readWindow[T any](path string, read func(*zip.Reader) ([]T, error)) (values []T, err error) {
-	archive, err := zip.OpenReader(path)
-	if err == nil {
-		if err = checkStored(&archive.Reader); err == nil {
-			values, err = read(&archive.Reader)
-		}
-		err = errors.Join(err, archive.Close())
-	}
-	if err != nil {
-		return nil, fmt.Errorf("the latents in %s are missing, damaged or another model's (%w): make their take again from its recipe", path, err)
-	}
-	return values, nil
-}
-
-// cover gives a frame another size, cropping it if it has another shape.
-func cover(frame *media.Picture, width, height int) *media.Picture {
-	if frame.Width*height == frame.Height*width {
-		return frame.Resize(width, height)
-	}
-	return Fit{Mode: Crop}.apply(frame, width, height)
 }

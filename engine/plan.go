@@ -93,7 +93,7 @@ func (m *Model) check(ctx context.Context, r Recipe) (p Plan, err error) {
 	if p.shifts, err = m.shiftsFor(r, p.turbo); err != nil {
 		return p, err
 	}
-	if err := cmp.Or(r.checkRenderCanvas(), r.checkDistilled(p.turbo), r.checkWindowed()); err != nil {
+	if err := cmp.Or(r.checkRenderCanvas(), r.checkDistilled(p.turbo), r.checkVDNSpeeds()); err != nil {
 		return p, err
 	}
 	r.Version, r.References = recipeVersion, slices.Clone(r.References)

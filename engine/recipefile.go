@@ -31,12 +31,7 @@ func ReadRecipe(path string) (Recipe, error) {
 	if err != nil {
 		return Recipe{}, fmt.Errorf("%s: %w", path, err)
 	}
-	beside := func(named string) string {
-		if named = spelling.ExpandHome(named); named == "" || filepath.IsAbs(named) {
-			return named
-		}
-		return filepath.Join(filepath.Dir(path), named)
-	}
+	beside := func(named string) string { return spelling.Resolve(filepath.Dir(path), named) }
 	for i, l := range recipe.LoRAs {
 		recipe.LoRAs[i].Path = beside(l.Path)
 	}

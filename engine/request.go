@@ -3,14 +3,10 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"image"
-	"math"
-	"os"
-	"path/filepath"
 
 	"github.com/h3studio/h3studio/engine/internal/latent"
-	"github.com/h3studio/h3studio/internal/disk"
 	"github.com/h3studio/h3studio/internal/media"
 )
 
@@ -113,83 +109,9 @@ func (in Input) readSound(ctx context.Context, clipSeconds float64) (*media.Soun
 	return sound.Resample(latent.SampleRate), notes, nil
 }
 
-// apply fits a picture to a canvas.
-func (f Fit) apply(p *media.Picture, width, height int) *media.Picture {
-	if f.Mode == Stretch {
-		return p.Resize(width, height)
-	}
-	across, down := float64(width)/float64(p.Width), float64(height)/float64(p.Height)
-	scaled := func(side int, scale float64) int { return max(int(math.RoundToEven(float64(side)*scale)), 1) }
-	corner := func(spareWidth, spareHeight int) image.Point {
-		return image.Pt(int(float64(spareWidth)*(1+f.Shift)/2), int(float64(spareHeight)*(1+f.Shift)/2))
-	}
-	if f.Mode == Crop {
-		p = p.Resize(max(width, scaled(p.Width, max(across, down))), max(height, scaled(p.Height, max(across, down))))
-		return p.Crop(image.Rect(0, 0, width, height).Add(corner(p.Width-width, p.Height-height)))
-	}
-	p = p.Resize(min(width, scaled(p.Width, min(across, down))), min(height, scaled(p.Height, min(across, down))))
-	canvas := media.NewPicture(width, height)
-	canvas.Paste(p, corner(width-p.Width, height-p.Height))
-	return canvas
-}
-
-// SaveInputs writes the prompt and the inputs as the model gets them: prompt.txt, first.png, pin-F.png
-// for frame F, last.png, and for reference N, from 1, ref-N.png, ref-N.wav and ref-N/0000.png onward.
-// Each later window N has its prompt in prompt-N.txt.
-func (r *Request) SaveInputs(dir string) error {
-	for index := range r.Windows {
-		name := "prompt.txt"
-		if index > 0 {
-			name = fmt.Sprintf("prompt-%d.txt", index+1)
-		}
-		if err := disk.WriteFile(filepath.Join(dir, name), []byte(r.windowPrompt(index))); err != nil {
-			return err
-		}
-	}
-	for i, in := range r.Inputs {
-		name := filepath.Join(dir, in.Role)
-		switch in.Role {
-		case pinRole:
-			name = fmt.Sprint(name, "-", in.Frame)
-		case referenceRole:
-			name = filepath.Join(dir, fmt.Sprint("ref-", i+1))
-		}
-		if err := saveInput(name, r.frames[i], r.sounds[i]); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// SaveSource writes the end of the clip that a request extends, as the model gets it: source/0000.png
-// onward, or source.png for an overlap of 1, and source.wav. A take's end is decoded from its latents.
-func (e *Engine) SaveSource(ctx context.Context, request *Request, dir string) error {
-	if !request.Recipe.extends() {
-		return nil
-	}
-	end, err := e.newRun(request, nil).ending(ctx)
-	if err != nil {
-		return err
-	}
-	return saveInput(filepath.Join(dir, "source"), append(end.history, end.boundary...), end.sound)
-}
-
-func saveInput(name string, frames []*media.Picture, sound *media.Sound) error {
-	if sound != nil {
-		if err := media.WriteWAV(name+".wav", sound); err != nil {
-			return err
-		}
-	}
-	if len(frames) == 1 {
-		return media.WritePNG(name+".png", frames[0])
-	}
-	for i, frame := range frames {
-		if err := os.MkdirAll(name, 0o755); err != nil {
-			return err
-		}
-		if err := media.WritePNG(filepath.Join(name, fmt.Sprintf("%04d.png", i)), frame); err != nil {
-			return err
-		}
+func (r *Request) checkDir() error {
+	if len(r.Windows) > 1 && r.Dir == "" {
+		return errors.New("a take of several windows keeps them in a folder: set the request's Dir")
 	}
 	return nil
 }

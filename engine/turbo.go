@@ -86,8 +86,8 @@ func (r Recipe) knownTurbo() (turbo lora.Turbo, err error) {
 
 // checkDistilled refuses to skip passes that a turbo LoRA has already made few.
 func (r Recipe) checkDistilled(turbo lora.Turbo) error {
-	for _, change := range append([]Change{{Speed: r.Speed}}, r.Changes...) {
-		if skipping := change.Skipping(); turbo.Steps > 0 && len(skipping) > 0 {
+	for _, speed := range r.speeds() {
+		if skipping := speed.Skipping(); turbo.Steps > 0 && len(skipping) > 0 {
 			return fmt.Errorf("%s cannot be combined with a turbo LoRA, which needs each of its few passes: turn it off", skipping[0])
 		}
 	}

@@ -38,14 +38,14 @@ func (p *Plan) readStage(r *Recipe) (err error) {
 	return nil
 }
 
-// checkWindowed refuses the speed settings that would rearrange what VDN's frames see.
-func (r Recipe) checkWindowed() error {
-	for _, change := range append([]Change{{Speed: r.Speed}}, r.Changes...) {
+// checkVDNSpeeds refuses the speed settings that would rearrange what VDN's frames see.
+func (r Recipe) checkVDNSpeeds() error {
+	for _, speed := range r.speeds() {
 		switch {
 		case r.VDN == "":
-		case change.TokenReduction:
+		case speed.TokenReduction:
 			return errors.New("token-reduction cannot be combined with VDN, which convolves whole frames: turn it off")
-		case change.SparseAttention != presets.Off:
+		case speed.SparseAttention != presets.Off:
 			return errors.New("sparse-attention cannot be combined with VDN, which has windows of its own: turn it off")
 		}
 	}

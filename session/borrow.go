@@ -1,14 +1,12 @@
 package session
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"image/jpeg"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -41,7 +39,7 @@ type borrowing struct {
 // If ctx ends, the take is handed back within one step. A device that cannot be opened gives an
 // error that is engine.ErrDevice.
 func (l *Local) Borrow(ctx context.Context, line Line, name string) (Take, error) {
-	if err := l.onEngine(ctx, func(w *worker) error { return w.openRig(l.options.Setup) }); err != nil {
+	if err := l.openDevice(ctx); err != nil {
 		return Take{}, fmt.Errorf("%w: %w", engine.ErrDevice, err)
 	}
 	folder, err := l.takes.Add()
@@ -220,21 +218,4 @@ func (b *borrowing) report() (news report, saves int) {
 		news.Status = Paused
 	}
 	return news, j.saves
-}
-
-// writePictures writes a preview in a form that is small, and that a server without ffmpeg can read.
-func writePictures(dir string, pictures []*Picture) error {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	for i, picture := range pictures {
-		var encoded bytes.Buffer
-		if err := jpeg.Encode(&encoded, picture.Image(), &jpeg.Options{Quality: 90}); err != nil {
-			return err
-		}
-		if err := os.WriteFile(filepath.Join(dir, fmt.Sprintf("%04d.jpg", i)), encoded.Bytes(), 0o644); err != nil {
-			return err
-		}
-	}
-	return nil
 }

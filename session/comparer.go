@@ -78,7 +78,7 @@ func (l *Local) reusable(ctx context.Context) ([]record, error) {
 	device := l.deviceState().Info
 	if device.Kind == "" {
 		// What "auto" means is not known until the device is open.
-		if err := l.onEngine(ctx, func(w *worker) error { return w.openRig(l.options.Setup) }); err != nil {
+		if err := l.openDevice(ctx); err != nil {
 			return nil, err
 		}
 		device = l.deviceState().Info

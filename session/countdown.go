@@ -17,8 +17,7 @@ type countdown struct {
 
 // left returns the seconds until a pause at goal, or until the clip if goal is zero.
 func (c *countdown) left(now time.Time, p Progress, step, goal int) float64 {
-	decoding := p.Phase == DecodingSound || p.Phase == DecodingVideo
-	if p.Window > 1 && p.Phase != Denoising || p.Window == 1 && decoding { // the plan counts this work with the steps
+	if p.Window > 1 && p.Phase != Denoising || p.Window == 1 && decodes(p.Phase) { // the plan counts this work with the steps
 		p = Progress{Phase: Denoising, Done: step, Total: c.plan.Steps}
 	}
 	share := (float64(p.Done) + p.Part) / float64(max(1, p.Total))
@@ -43,6 +42,8 @@ func (c *countdown) left(now time.Time, p Progress, step, goal int) float64 {
 	}
 	return rest + c.stepping(float64(step), goal)
 }
+
+func decodes(phase Phase) bool { return phase == DecodingSound || phase == DecodingVideo }
 
 func (c *countdown) stepping(done float64, goal int) float64 {
 	phases := c.plan.Estimate.Phases

@@ -61,11 +61,6 @@ func (r *record) mend() (setback string, err error) {
 	return fmt.Sprintf("its %s was missing, so the take began again from the first step", stateFile), nil
 }
 
-// windowFile holds the state in which a window, counted from 1, ended.
-func (r *record) windowFile(number int) string {
-	return r.folder.Path(fmt.Sprintf("window-%04d.bin", number))
-}
-
 func wholeArchive(path string) bool {
 	archive, err := zip.OpenReader(path)
 	if err != nil {

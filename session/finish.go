@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 
-	"github.com/h3studio/h3studio/engine"
 	"github.com/h3studio/h3studio/internal/disk"
 	"github.com/h3studio/h3studio/internal/media"
 )
@@ -32,7 +31,7 @@ func (s *sitting) finish(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if _, err := media.StreamSound(ctx, sound, soundRate, c.flaws.Hear); err != nil {
+	if _, err := media.StreamSound(ctx, sound, media.SampleRate, c.flaws.Hear); err != nil {
 		return err
 	}
 	if err := os.Rename(sound, r.folder.Path(soundFile)); err != nil {
@@ -52,9 +51,6 @@ func (s *sitting) finish(ctx context.Context) error {
 	})
 	return errors.Join(clipErr, soundErr)
 }
-
-// soundRate is that of every take's sound.
-const soundRate = 32000
 
 // openRecorder starts the take's own clip, whose sound finish writes.
 func (s *sitting) openRecorder(ctx context.Context) (err error) {
@@ -80,11 +76,4 @@ func (s *sitting) writePreview(ctx context.Context) {
 	if err := s.job.outputs.writePreview(ctx, s.run); err != nil && ctx.Err() == nil {
 		s.edit(func(j *job) { j.warn("the preview was not written: " + err.Error()) })
 	}
-}
-
-func (o Outputs) writePreview(ctx context.Context, run *engine.Run) error {
-	if o.Preview == "" {
-		return nil
-	}
-	return writeSilentClip(ctx, o.Preview, func(each func(*Picture) error) error { return run.PreviewFrames(ctx, each) })
 }

@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -179,7 +178,7 @@ func (l *Local) Reopen(ctx context.Context, path string) (Recipe, error) {
 			alike = []record{r}
 			break
 		}
-		if own, err := json.Marshal(r.original()); err == nil && string(own) == comment {
+		if own, err := r.comment(); err == nil && own == comment {
 			alike = append(alike, r)
 		}
 	}

@@ -55,6 +55,14 @@ func (j *job) stop(status Status) {
 	}
 }
 
+// haltingAt returns the status in which the job should stop once so many steps are done, if any.
+func (j *job) haltingAt(step int) Status {
+	if j.halt != Cancelled && j.PauseAfter > 0 && step == j.PauseAfter {
+		return Paused
+	}
+	return j.halt
+}
+
 func (j *job) write() error {
 	r := j.record
 	r.Step = j.saved

@@ -226,10 +226,7 @@ func (n *loan) conclude(ctx context.Context, err error) (broke error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	j, name := n.job, n.worker.Name
-	status := cmp.Or(j.halt, Queued)
-	if j.halt != Cancelled && j.PauseAfter > 0 && j.saved == j.PauseAfter {
-		status = Paused
-	}
+	status := cmp.Or(j.haltingAt(j.saved), Queued)
 	_, faulty := errors.AsType[fault](err)
 	switch {
 	case err != nil && ctx.Err() != nil: // it was cut short from this end

@@ -175,35 +175,3 @@ func (l *Local) close() error {
 	}
 	return l.model.Close()
 }
-
-// portable returns s as it is stored: good from any working folder, with one spelling for "auto".
-func (s Setup) portable() Setup {
-	m := &s.Model
-	for _, path := range []*string{&m.Dir, &m.DiT, &m.TextEncoder, &m.VideoVAE, &m.AudioVAE, &m.TAEH3} {
-		if *path != "" {
-			*path = absolute(*path)
-		}
-	}
-	m.FS = nil
-	for _, choice := range []*string{&s.Device, &s.Precision} {
-		if *choice == "auto" {
-			*choice = ""
-		}
-	}
-	return s
-}
-
-// on returns s with the device and precision that it came to mean.
-func (s Setup) on(device kernels.Info) Setup {
-	if device.Kind != "" {
-		s.Device, s.Precision, s.Choice = device.Kind, string(device.Precision), device.Choice
-	}
-	return s
-}
-
-func absolute(path string) string {
-	if full, err := filepath.Abs(path); err == nil {
-		return full
-	}
-	return path
-}

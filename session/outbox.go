@@ -1,6 +1,9 @@
 package session
 
 import (
+	"bytes"
+	"fmt"
+	"image/jpeg"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -8,12 +11,6 @@ import (
 	"github.com/h3studio/h3studio/internal/disk"
 	"github.com/h3studio/h3studio/internal/shelf"
 )
-
-// windowFiles lists the finished windows that a take keeps beside its state.
-func windowFiles(folder shelf.Folder) []string {
-	names, _ := fs.Glob(os.DirFS(string(folder)), "window-*.bin") // only a malformed pattern is an error
-	return names
-}
 
 // An outbox holds the files of a worker's next report, while the take goes on replacing its own.
 type outbox struct {
@@ -70,4 +67,21 @@ func (o *outbox) newWindows() (names []string) {
 		}
 	}
 	return names
+}
+
+// writePictures writes a preview in a form that is small, and that a server without ffmpeg can read.
+func writePictures(dir string, pictures []*Picture) error {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	for i, picture := range pictures {
+		var encoded bytes.Buffer
+		if err := jpeg.Encode(&encoded, picture.Image(), &jpeg.Options{Quality: 90}); err != nil {
+			return err
+		}
+		if err := os.WriteFile(filepath.Join(dir, fmt.Sprintf("%04d.jpg", i)), encoded.Bytes(), 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -73,10 +73,6 @@ func (l *Local) priced(plan engine.Plan, model About, setup Setup, device device
 	return Plan{Plan: plan, Estimate: estimate, Likeness: Predicts(plan.Recipe, exact)}
 }
 
-func (s Setup) machine(model About) pace.Machine {
-	return pace.Machine{Model: model.Name + " " + s.Model.Dir, Device: s.Device, Precision: s.Precision}
-}
-
 // Pieces implements Session.
 func (l *Local) Pieces(_ context.Context, text string) ([]string, error) {
 	return l.model.Pieces(text), nil

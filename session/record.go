@@ -2,8 +2,11 @@ package session
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
+	"io/fs"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
@@ -94,6 +97,12 @@ func (r *record) original() Recipe {
 	return recipe
 }
 
+// comment is the original recipe as the take's clips carry it.
+func (r *record) comment() (string, error) {
+	text, err := json.Marshal(r.original())
+	return string(text), err
+}
+
 // windowsUpTo returns the windows that have begun once so many steps are done, and at least the first.
 func (r *record) windowsUpTo(step int) []Window {
 	return slices.DeleteFunc(r.Recipe.Windows(), func(w Window) bool { return w.After >= max(step, 1) })
@@ -177,4 +186,15 @@ func (l *Local) look(folder shelf.Folder) (record, error) {
 		r.Status = Paused
 	}
 	return r, err
+}
+
+// windowFile holds the state in which a window, counted from 1, ended.
+func (r *record) windowFile(number int) string {
+	return r.folder.Path(fmt.Sprintf("window-%04d.bin", number))
+}
+
+// windowFiles lists the finished windows that a take keeps beside its state.
+func windowFiles(folder shelf.Folder) []string {
+	names, _ := fs.Glob(os.DirFS(string(folder)), "window-*.bin") // only a malformed pattern is an error
+	return names
 }

@@ -5,10 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
-	"encoding/json"
-	"fmt"
 	"hash"
-	"path/filepath"
 
 	"github.com/h3studio/h3studio/engine"
 	"github.com/h3studio/h3studio/internal/media"
@@ -40,12 +37,12 @@ func newRecorder(ctx context.Context, r *record, o Outputs) (*recorder, error) {
 
 // addClip starts a clip that carries the take's recipe, and the sound in a file unless that is empty.
 func (c *recorder) addClip(ctx context.Context, r *record, path, sound string) error {
-	comment, err := json.Marshal(r.original())
+	comment, err := r.comment()
 	if err != nil {
 		return err
 	}
 	clip, err := media.CreateClip(ctx, path, media.ClipOptions{
-		Width: r.Recipe.Width, Height: r.Recipe.Height, Comment: string(comment),
+		Width: r.Recipe.Width, Height: r.Recipe.Height, Comment: comment,
 		SoundFile: sound, SoundLater: sound != "" && len(c.colours.windows) > 1,
 	})
 	if err == nil {
@@ -89,7 +86,7 @@ func (c *recorder) abort() {
 // sum adds a sound file's left side and then its right to the digest of the frames, which gives a receipt's SHA256.
 func (c *recorder) sum(ctx context.Context, sound string) (string, error) {
 	for side := range 2 {
-		_, err := media.StreamSound(ctx, sound, soundRate, func(block *media.Sound) error {
+		_, err := media.StreamSound(ctx, sound, media.SampleRate, func(block *media.Sound) error {
 			return binary.Write(c.digest, binary.LittleEndian, [2][]float32{block.Left, block.Right}[side])
 		})
 		if err != nil {
@@ -97,15 +94,4 @@ func (c *recorder) sum(ctx context.Context, sound string) (string, error) {
 		}
 	}
 	return hex.EncodeToString(c.digest.Sum(nil)), nil
-}
-
-// addFrame serves the outputs that take each frame by itself.
-func (o Outputs) addFrame(index int, frame *Picture) error {
-	if o.Show != nil {
-		o.Show(frame)
-	}
-	if o.FramesDir == "" {
-		return nil
-	}
-	return media.WritePPM(filepath.Join(o.FramesDir, fmt.Sprintf("frame-%04d.ppm", index)), frame)
 }

@@ -8,6 +8,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"github.com/h3studio/h3studio/engine"
 )
 
 // damageIn returns what is wrong with the files of a finished take that these outputs are copied from.
@@ -65,4 +67,37 @@ func codecWarning(note string) string {
 		return ""
 	}
 	return note + codecAdvice
+}
+
+func (l *Local) decodeAgain(ctx context.Context, r *record, o Outputs) error {
+	frames := o.FramesDir != "" || o.silentClip() || o.Show != nil
+	if !frames && o.Preview == "" {
+		return nil
+	}
+	if err := cmp.Or(r.checkState(), r.mendInputs()); err != nil {
+		return err
+	}
+	report := func(progress Progress) {
+		if take := r.view(); o.Progress != nil {
+			take.Progress = progress
+			o.Progress(take)
+		}
+	}
+	return l.withRun(ctx, *r, report, func(ctx context.Context, run *engine.Run) error {
+		if err := o.writePreview(ctx, run); err != nil || !frames {
+			return err
+		}
+		c, err := newRecorder(ctx, r, o)
+		if err != nil {
+			return err
+		}
+		defer c.abort()
+		if err := c.addRest(ctx, run); err != nil {
+			return err
+		}
+		if sum, err := c.sum(ctx, r.folder.Path(soundFile)); err == nil && sum != r.Receipt.SHA256 {
+			r.warn("these frames differ from those of the take's clip: for the same ones, use the video VAE, device and precision that made it")
+		}
+		return nil
+	})
 }

@@ -143,11 +143,10 @@ func (s *sitting) record(j *job) {
 
 func (s *sitting) report(progress Progress) {
 	// Previews and errands fall between two steps, and are no part of the take's own progress.
-	decoding := progress.Phase == DecodingSound || progress.Phase == DecodingVideo
 	if s.run == nil || progress.Phase == Previewing {
 		return
 	}
-	if done, total := s.run.Position(); decoding && done < total && !s.rushing {
+	if done, total := s.run.Position(); decodes(progress.Phase) && done < total && !s.rushing {
 		return
 	}
 	var take Take
@@ -191,10 +190,7 @@ func (s *sitting) takeUpChange(ctx context.Context) error {
 func (s *sitting) halting() Status {
 	s.w.mu.Lock()
 	defer s.w.mu.Unlock()
-	if j := s.job; j.halt != Cancelled && j.PauseAfter > 0 && j.Step == j.PauseAfter {
-		return Paused
-	}
-	return s.job.halt
+	return s.job.haltingAt(s.job.Step)
 }
 
 // asked returns the status in which the job has been asked to stop, if any.

@@ -103,20 +103,6 @@ type Move struct {
 	Device kernels.Info `json:"device"`
 }
 
-// A Setup is the model and the device that a take runs on.
-type Setup struct {
-	// Model is the embedded demo when its Dir is empty.
-	Model engine.Source `json:"model"`
-	// Device and Precision are spelt as their flags are. Empty means "auto".
-	Device    string `json:"device,omitempty"`
-	Precision string `json:"precision,omitempty"`
-	// Choice is the device's way of computing when the take began, which the take keeps.
-	Choice string `json:"choice,omitempty"`
-	// MemoryLimit caps the device's memory, in bytes, when above zero.
-	MemoryLimit  int64 `json:"memory_limit,omitempty"`
-	SSDStreaming bool  `json:"ssd_streaming,omitempty"`
-}
-
 // A Filter picks takes from the history. Its zero value picks them all.
 type Filter struct {
 	// Search is words that must each be found in the id, prompt, note, preset, seed or status.

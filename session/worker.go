@@ -196,6 +196,11 @@ func (l *Local) onEngine(ctx context.Context, work func(*worker) error) error {
 	}
 }
 
+// openDevice opens the rig that new takes run on.
+func (l *Local) openDevice(ctx context.Context) error {
+	return l.onEngine(ctx, func(w *worker) error { return w.openRig(l.options.Setup) })
+}
+
 // withRun lends use a take's run, on the engine's goroutine.
 func (l *Local) withRun(ctx context.Context, r record, report func(Progress), use func(context.Context, *engine.Run) error) error {
 	return l.onEngine(ctx, func(w *worker) error {

@@ -12,6 +12,9 @@ import (
 	"strings"
 )
 
+// SampleRate is that of the sound in every clip that h3studio makes.
+const SampleRate = 32000
+
 // ClipOptions describe a clip to write.
 type ClipOptions struct {
 	Width, Height int

@@ -48,17 +48,16 @@ func (c Cut) Write(ctx context.Context, path string) (string, error) {
 }
 
 func (c Cut) sound(ctx context.Context) (*Sound, error) {
-	const rate = 32000
 	whole, _, err := ReadSound(ctx, c.Sound.Path)
 	if err != nil {
 		return nil, err
 	}
-	samples := c.Frames * rate / frameRate
-	sound := &Sound{Left: make([]float32, samples), Right: make([]float32, samples), Rate: rate}
+	samples := c.Frames * SampleRate / frameRate
+	sound := &Sound{Left: make([]float32, samples), Right: make([]float32, samples), Rate: SampleRate}
 	if c.Sound.Seconds > 0 {
-		samples = min(samples, int(c.Sound.Seconds*rate))
+		samples = min(samples, int(c.Sound.Seconds*SampleRate))
 	}
-	part := whole.Resample(rate).Cut(int(c.Sound.Start*rate), samples)
+	part := whole.Resample(SampleRate).Cut(int(c.Sound.Start*SampleRate), samples)
 	copy(sound.Left, part.Left)
 	copy(sound.Right, part.Right)
 	return sound, nil

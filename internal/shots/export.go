@@ -13,8 +13,6 @@ import (
 	"github.com/h3studio/h3studio/session"
 )
 
-const sampleRate = 32000
-
 // A Film is a list that has been exported.
 type Film struct {
 	Frames int `json:"frames"`
@@ -89,7 +87,7 @@ func checkApart(output string, inputs ...string) error {
 }
 
 // sampleAt is where a frame begins. Counting from the film's start keeps rounding from adding up.
-func sampleAt(frame int) int { return int(math.Round(float64(frame) * sampleRate / session.FPS)) }
+func sampleAt(frame int) int { return int(math.Round(float64(frame) * media.SampleRate / session.FPS)) }
 
 func (f *Film) levelled(ctx context.Context, s session.Session, shots []Shot) (sound *media.Sound, err error) {
 	var parts []level.Part
@@ -128,8 +126,8 @@ func (f *Film) supplied(ctx context.Context, path string) (*media.Sound, error) 
 
 // readSamples reads at most so many samples of a file.
 func readSamples(ctx context.Context, path string, samples int) (*media.Sound, []string, error) {
-	sound, enough := &media.Sound{Rate: sampleRate}, errors.New("enough has been read")
-	notes, err := media.StreamSound(ctx, path, sampleRate, func(block *media.Sound) error {
+	sound, enough := &media.Sound{Rate: media.SampleRate}, errors.New("enough has been read")
+	notes, err := media.StreamSound(ctx, path, media.SampleRate, func(block *media.Sound) error {
 		if sound.Left, sound.Right = append(sound.Left, block.Left...), append(sound.Right, block.Right...); len(sound.Left) > samples {
 			return enough
 		}

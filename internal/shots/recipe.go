@@ -17,12 +17,7 @@ import (
 // A folder is what a file's paths are relative to.
 type folder string
 
-func (f folder) resolve(path string) string {
-	if path = spelling.ExpandHome(path); path == "" || filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(string(f), path)
-}
+func (f folder) resolve(path string) string { return spelling.Resolve(string(f), path) }
 
 // shorten makes a path within the folder relative, so that the folder can be moved.
 func (f folder) shorten(path string) string {

@@ -7,8 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
@@ -79,13 +77,4 @@ func wideEncoding(raw []byte) encoding.Encoding {
 		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
 	}
 	return nil
-}
-
-// ExpandHome reads a leading ~/ as a shell would.
-func ExpandHome(path string) string {
-	rest, tilde := strings.CutPrefix(path, "~/")
-	if home, err := os.UserHomeDir(); tilde && err == nil {
-		return filepath.Join(home, rest)
-	}
-	return path
 }

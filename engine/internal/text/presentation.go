@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/h3studio/h3studio/engine/internal/latent"
+	"github.com/h3studio/h3studio/internal/ints"
 )
 
 // An Item is a keyframe or a reference, as far as the presentation needs to know it.
@@ -96,7 +97,7 @@ func (p *presenter) label(item int, kind string) {
 }
 
 func (p *presenter) video(index int, item Item) {
-	samples := (item.Frames + sampleEvery - 1) / sampleEvery
+	samples := ints.CeilDiv(item.Frames, sampleEvery)
 	width, height := p.fit(p.VideoPixels, item.Width, item.Height, samples, 2*int(math.RoundToEven(float64(samples)/2)))
 	for sample := 0; sample < samples; sample += 2 {
 		frames := [2]int{sample * sampleEvery, min(sample+1, samples-1) * sampleEvery}

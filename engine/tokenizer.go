@@ -1,0 +1,41 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/h3studio/h3studio/engine/internal/tokenizer"
+)
+
+// findTokenizer puts off reading the vocabulary, which would delay the studio's first screen.
+func (m *Model) findTokenizer(all sites) {
+	const file = "tokenizer_config.json"
+	folders := slices.Concat(shared("tokenizer", "tokenizer"), shared("processor", "processor"), shared("text_encoder", "text_encoder"))
+	folder, found := all[0].First(append(folders, "."), file)
+	if !found {
+		folder, found = all.first(folders, file)
+	}
+	if !found {
+		m.noTokenizer = fmt.Errorf("%s has no tokenizer: run `h3studio pull`, or copy the folder FL2VA/tokenizer of MiniMaxAI/MiniMax-H3 into it", all[0].Path)
+	}
+	m.tokenizer = sync.OnceValues(func() (*tokenizer.Tokenizer, error) {
+		if m.noTokenizer != nil {
+			return nil, m.noTokenizer
+		}
+		loaded, err := tokenizer.Load(folder)
+		if err != nil {
+			return nil, fmt.Errorf("the tokenizer in %s does not load: %w", folder.Path, err)
+		}
+		return loaded, nil
+	})
+}
+
+// Pieces cuts text as the tokenizer does. It is nil if there is no tokenizer, which Plan explains.
+func (m *Model) Pieces(text string) []string {
+	loaded, err := m.tokenizer()
+	if err != nil {
+		return nil
+	}
+	return loaded.Pieces(text)
+}
