@@ -22,12 +22,13 @@ var (
 )
 
 // Replies keeps the terminal's answers from being typed. Bubble Tea reads an answer as keys if a
-// slow link splits it, or if it comes through tmux with extended keys on.
+// slow link splits it, or if it comes through tmux with extended keys on. A cursor in the top left
+// corner is reported in the same bytes as F3, and arrives as that key and then as a position.
 type Replies struct {
 	// sofar is the start of what may be a reply, and last is when it last grew.
 	sofar string
 	last  time.Time
-	// held is a key that followed Escape: the user's, unless more of a reply comes.
+	// held is F3, or a key that followed Escape: the user's, unless more of a reply comes.
 	held *tea.KeyPressMsg
 }
 
@@ -45,7 +46,16 @@ func (r *Replies) Sift(msg tea.Msg, now time.Time) ([]tea.Msg, tea.Cmd) {
 			return r.release(), nil
 		}
 		return nil, nil
+	case tea.CursorPositionMsg:
+		if r.held != nil && r.held.Code == tea.KeyF3 && msg.Y == 0 && msg.X == int(r.held.Mod) {
+			r.held = nil
+		}
 	case tea.KeyPressMsg:
+		if msg.Code == tea.KeyF3 {
+			earlier := r.release()
+			r.sofar, r.last = "", now
+			return earlier, r.hold(msg, now)
+		}
 		return r.key(msg, now)
 	}
 	return []tea.Msg{msg}, nil
@@ -59,8 +69,7 @@ func (r *Replies) key(key tea.KeyPressMsg, now time.Time) ([]tea.Msg, tea.Cmd) {
 	r.sofar, r.last = before+typed, now
 	switch part := typed != "" && partReply.MatchString(r.sofar); {
 	case part && before == "\x1b":
-		r.held = &key
-		return nil, tea.Tick(openerPatience, func(time.Time) tea.Msg { return openerExpired{now} })
+		return nil, r.hold(key, now)
 	case part:
 		r.held = nil
 		return nil, nil
@@ -72,6 +81,11 @@ func (r *Replies) key(key tea.KeyPressMsg, now time.Time) ([]tea.Msg, tea.Cmd) {
 		return r.release(), nil
 	}
 	return append(r.release(), key), nil
+}
+
+func (r *Replies) hold(key tea.KeyPressMsg, now time.Time) tea.Cmd {
+	r.held = &key
+	return tea.Tick(openerPatience, func(time.Time) tea.Msg { return openerExpired{now} })
 }
 
 func (r *Replies) release() []tea.Msg {

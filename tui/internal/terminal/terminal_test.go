@@ -50,6 +50,18 @@ func TestEscapeReachesTheUser(t *testing.T) {
 	}
 }
 
+func TestACursorInTheCornerIsNotF3(t *testing.T) {
+	for position, keys := range map[tea.CursorPositionMsg]int{{X: 0, Y: 0}: 0, {X: 40, Y: 0}: 1, {X: 0, Y: 5}: 1} {
+		var replies Replies
+		early, wait := replies.Sift(tea.KeyPressMsg{Code: tea.KeyF3}, time.Now())
+		answer, _ := replies.Sift(position, time.Now())
+		late, _ := replies.Sift(wait(), time.Now())
+		if len(early) != 0 || len(answer) != 1 || len(late) != keys {
+			t.Errorf("F3 and then %v come through as %v, %v and %v", position, early, answer, late)
+		}
+	}
+}
+
 func TestPacerWaitsRestsAndShrinks(t *testing.T) {
 	var pacer Pacer
 	now := time.Now()
