@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"image/png"
 	"net/http"
 	"path/filepath"
@@ -138,16 +137,10 @@ func TestAnExtensionFollowsItsSource(t *testing.T) {
 	r.post("/v1/videos/extensions", fields{"prompt": "x"}).refused(400, "invalid_value", "video[id]")
 }
 
-func TestAnExtensionStoredWithALeadIsStillServedWhole(t *testing.T) {
-	r := newRig(t, server.Options{})
-	take := r.direct(tinyRecipe())
-	folder := filepath.Join(r.options.Home.Data, "server", "videos", take.ID)
-	r.write(filepath.Join(folder, "lead"), r.read(must(r.local.ClipFile(t.Context(), take.ID))(r)))
-	r.write(filepath.Join(folder, "video.json"), fmt.Appendf(nil, `{"version":1,"created":%s,"lead_frames":21}`, must(take.Created.MarshalJSON())(r)))
-	_, clip := r.probe(r.get("/v1/videos/" + take.ID + "/content").bytes())
-	r.equal("its frames", len(r.frames(clip)), 21+22)
-	more := r.post("/v1/videos/extensions", fields{"prompt": "On.", "seconds": 0.25, "video": fields{"id": take.ID}})
-	r.equal("the frames of its own extension", r.await(more.id(), "completed")["frames"], 21+22+6)
+func TestAnUnfinishedVideoIsNotExtended(t *testing.T) {
+	r := newStalledRig(t, server.Options{})
+	source := r.post("/v1/videos", tiny(nil)).id()
+	r.post("/v1/videos/extensions", fields{"prompt": "On.", "video": fields{"id": source}}).refused(409, "video_not_ready", "ask again")
 }
 
 func TestALongVideoIsAskedForWithAWindow(t *testing.T) {

@@ -23,7 +23,7 @@ type API struct {
 	session   session.Session
 	intake    *intake.Intake
 	started   time.Time
-	rendering singleflight.Group
+	silencing singleflight.Group
 }
 
 // New adds the routes to mux.

@@ -53,17 +53,25 @@ func (a *API) output(ctx context.Context, r record, variant string) (string, err
 	return a.clip(ctx, r, take)
 }
 
-// clip returns the file of one of a video's outputs.
-func (a *API) clip(ctx context.Context, r record, output session.Take) (string, error) {
+// finished refuses an output of video id that has no clip.
+func finished(id string, output session.Take) error {
 	switch output.Status {
 	case session.Done:
+		return nil
 	case session.Failed, session.Cancelled:
-		return "", reply.Refuse(http.StatusConflict, "video_failed", "video %s has failed, so it has no content: its error says why", r.ID)
+		return reply.Refuse(http.StatusConflict, "video_failed", "video %s has failed, so it has no content: its error says why", id)
 	default:
-		return "", reply.Refuse(http.StatusConflict, reply.NotReady, "video %s is %s: ask again once its status is completed", r.ID, output.Status)
+		return reply.Refuse(http.StatusConflict, reply.NotReady, "video %s is %s: ask again once its status is completed", id, output.Status)
 	}
-	if r.extras.Silent || r.extras.LeadFrames > 0 {
-		return a.rendered(ctx, r, output)
+}
+
+// clip returns the file of one of a video's outputs.
+func (a *API) clip(ctx context.Context, r record, output session.Take) (string, error) {
+	if err := finished(r.ID, output); err != nil {
+		return "", err
+	}
+	if r.extras.Silent {
+		return a.silentClip(ctx, r.ID, output)
 	}
 	return a.session.ClipFile(ctx, output.ID)
 }

@@ -43,13 +43,11 @@ func (a *API) follow(ctx context.Context, j *job, id string) error {
 	if err != nil {
 		return err
 	}
-	from, to := source.Recipe, &j.Recipe
-	if to.Extend.Take = source.ID; source.Status != session.Done || source.extras.LeadFrames > 0 {
-		to.Extend.Take = ""
-		if to.Extend.Path, err = a.clip(ctx, source, source.outputs[0]); err != nil {
-			return err
-		}
+	if err := finished(source.ID, source.outputs[0]); err != nil {
+		return err
 	}
+	from, to := source.Recipe, &j.Recipe
+	to.Extend.Take = source.ID
 	to.Speed, to.LoRAs, to.VDN, to.VideoShift, to.AudioShift = from.Speed, from.LoRAs, from.VDN, from.VideoShift, from.AudioShift
 	to.References, to.ReferenceImageSize, to.ReferenceImageShortEdge = from.References, from.ReferenceImageSize, from.ReferenceImageShortEdge
 	to.CanvasShortEdge, to.CanvasMaxPixels = from.CanvasShortEdge, from.CanvasMaxPixels

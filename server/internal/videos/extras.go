@@ -13,9 +13,8 @@ import (
 
 // The files of a video's folder. Most videos are plain takes, and have none.
 const (
-	extrasFile   = "video.json"
-	leadFile     = "lead"
-	renderedFile = "rendered-%s.mp4"
+	extrasFile = "video.json"
+	silentFile = "silent-%s.mp4"
 )
 
 // extras are what a video has that a take does not.
@@ -28,13 +27,11 @@ type extras struct {
 	Silent      bool      `json:"silent,omitempty"`
 	// Siblings are the takes of the second and later outputs.
 	Siblings []string `json:"siblings,omitempty"`
-	// LeadFrames of the lead file come before the take's own. Only earlier releases wrote extensions so.
-	LeadFrames int      `json:"lead_frames,omitempty"`
-	Warnings   []string `json:"warnings,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 func (e extras) empty() bool {
-	return e.RemixedFrom == "" && e.Variant == "" && !e.Silent && e.LeadFrames+len(e.Siblings)+len(e.Warnings) == 0
+	return e.RemixedFrom == "" && e.Variant == "" && !e.Silent && len(e.Siblings)+len(e.Warnings) == 0
 }
 
 func (a *API) path(id, name string) string { return filepath.Join(a.intake.Folder("videos"), id, name) }

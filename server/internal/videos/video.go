@@ -103,18 +103,16 @@ func (r record) current() session.Take {
 	return r.outputs[len(r.outputs)-1]
 }
 
-func (r record) frames() int { return r.extras.LeadFrames + r.Recipe.Length() }
-
 func (a *API) present(ctx context.Context, r record) video {
 	now := r.current()
 	v := video{
 		ID: r.ID, Object: "video", Model: r.Receipt.Model, Prompt: r.Recipe.Prompt, CreatedAt: r.Created.Unix(),
 		Size:    fmt.Sprintf("%dx%d", r.Recipe.Width, r.Recipe.Height),
-		Seconds: strconv.FormatFloat(math.Round(100*float64(r.frames())/session.FPS)/100, 'f', -1, 64),
+		Seconds: strconv.FormatFloat(math.Round(100*float64(r.Recipe.Length())/session.FPS)/100, 'f', -1, 64),
 		Phase:   string(now.Status), Variant: r.extras.Variant, Seed: r.Recipe.Seed,
 		Preview: r.Previewed > 0 || r.Status == session.Done, Phases: r.Receipt.Phases,
 		NumOutputs: 1 + len(r.extras.Siblings), PeakMemory: r.Receipt.PeakBytes >> 20,
-		Frames: r.frames(), Step: now.Step, Steps: now.Steps, Drift: r.Receipt.Drift, SHA256: r.Receipt.SHA256, Warnings: r.extras.Warnings,
+		Frames: r.Recipe.Length(), Step: now.Step, Steps: now.Steps, Drift: r.Receipt.Drift, SHA256: r.Receipt.SHA256, Warnings: r.extras.Warnings,
 	}
 	if v.Model == "" {
 		v.Model = a.session.Info().Model.Name
