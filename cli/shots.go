@@ -106,7 +106,7 @@ type shotsRunCommand struct {
 }
 
 type filmFlags struct {
-	Output     string `short:"o" placeholder:"FILE" help:"The joined clip, replacing any file there. For export, the default is the list's name with .mp4."`
+	Output     string `short:"o" placeholder:"FILE" help:"The joined clip, replacing any file there but the list or an input. For export, the default is the list's name with .mp4."`
 	Soundtrack string `placeholder:"FILE" help:"Put this sound under the clip, in place of the shots' own or the list's soundtrack."`
 }
 
@@ -116,6 +116,9 @@ func (r *shotsRunCommand) Run(c *console) error {
 	}
 	return r.List.work(c, func(at *sitting) error {
 		if err := errors.Join(at.plan(), r.Film.check(c)); err != nil {
+			return err
+		}
+		if err := at.list.Spare(c.ctx, r.Film.Output, r.Film.Soundtrack); err != nil {
 			return err
 		}
 		if err := at.list.Run(c.ctx, at.watch); err != nil || r.Film.Output == "" {

@@ -45,3 +45,45 @@ func TestAShotListFromNewToExport(t *testing.T) {
 	_, complaint = u.expect(failed, u.command("shots", "film.toml"))
 	u.mentions(complaint, `shot "opening": there is no preset "fsat" (did you mean "fast"?)`)
 }
+
+func TestAJoinedClipReplacesNeitherTheListNorAnInput(t *testing.T) {
+	u := newUser(t).withoutFFmpeg()
+	u.write("home/settings.toml", "device = 'cpu'\nmodel = '"+testdata("tiny")+"'\n")
+	u.run("-p", "A kite", "--width", "64", "--height", "32", "--frames", "22", "--steps", "2", "-o", "film.mp4", "--wav", "tune.wav", "--frames-dir", ".")
+	u.write("film.toml", `width = 64
+height = 32
+frames = 22
+steps = 2
+soundtrack = "tune.wav"
+character = { references = [{ path = "frame-0001.ppm" }] }
+
+[[shot]]
+name = "still"
+without_character = true
+first_frame = "frame-0000.ppm"
+prompt = "A kite"
+
+[[shot]]
+name = "moving"
+without_character = true
+references = [{ path = "film.mp4" }]
+prompt = "The kite of <Video 1>"
+`)
+	u.write("other.wav", string(u.read("tune.wav")))
+	spares := func(file string, args ...string) (table string) {
+		before := string(u.read(file))
+		table, complaint := u.expect(failed, u.command(append([]string{"shots"}, args...)...))
+		if u.mentions(complaint, "would replace the input", file); string(u.read(file)) != before {
+			t.Errorf("%q changed %s", args, file)
+		}
+		return table
+	}
+	u.mentions(spares("film.toml", "run", "film.toml", "-o", "film.toml"), "unmade")
+	u.mentions(spares("film.mp4", "run", "film.toml", "-o", "film.mp4"), "unmade")
+
+	u.run("shots", "run", "film.toml")
+	spares("film.mp4", "export", "film.toml")
+	for _, file := range []string{"film.toml", "film.takes.json", "frame-0000.ppm", "frame-0001.ppm", "tune.wav", "other.wav"} {
+		spares(file, "export", "film.toml", "--soundtrack", "other.wav", "-o", file)
+	}
+}

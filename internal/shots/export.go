@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
 
 	"github.com/h3studio/h3studio/internal/media"
 	"github.com/h3studio/h3studio/internal/shots/internal/level"
@@ -28,10 +27,10 @@ func (l *List) Export(ctx context.Context, path, soundtrack string, progress fun
 	if err != nil {
 		return film, err
 	}
-	soundtrack = cmp.Or(soundtrack, l.dir().resolve(b.file.Soundtrack))
-	if err := cmp.Or(l.checkNotEmpty(b), b.unready(), b.checkCanvas(), checkApart(path, l.path, l.recordPath(), soundtrack)); err != nil {
+	if err := cmp.Or(l.checkNotEmpty(b), l.spare(b, path, soundtrack), b.unready(), b.checkCanvas()); err != nil {
 		return film, err
 	}
+	soundtrack = cmp.Or(soundtrack, l.dir().resolve(b.file.Soundtrack))
 	for _, s := range b.shots {
 		film.Frames += s.Take().Recipe.Length()
 	}
@@ -76,14 +75,23 @@ func (b *board) checkCanvas() error {
 	return nil
 }
 
-func checkApart(output string, inputs ...string) error {
-	target, err := os.Stat(output)
-	for _, input := range inputs {
-		if source, _ := os.Stat(input); err == nil && os.SameFile(target, source) {
-			return fmt.Errorf("the clip would replace %s: give it another name", input)
-		}
+// Spare refuses an export to path that would replace the list, its record, a file that it names or the soundtrack.
+func (l *List) Spare(ctx context.Context, path, soundtrack string) error {
+	b, err := l.read(ctx)
+	if err != nil {
+		return err
 	}
-	return nil
+	return l.spare(b, path, soundtrack)
+}
+
+func (l *List) spare(b board, path, soundtrack string) error {
+	outputs, setup := session.Outputs{Clip: path}, l.session.Info().Setup
+	cast := session.Recipe{References: readReferences(b.file.Character.References), Soundtrack: b.file.Soundtrack}
+	err := outputs.Spare(setup, cast.WithPaths(l.dir().resolve), l.path, l.recordPath(), soundtrack)
+	for _, s := range b.shots {
+		err = cmp.Or(err, outputs.Spare(setup, s.Recipe))
+	}
+	return err
 }
 
 // sampleAt is where a frame begins. Counting from the film's start keeps rounding from adding up.
