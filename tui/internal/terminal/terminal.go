@@ -6,6 +6,7 @@ import (
 	"os"
 
 	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/colorprofile"
 	uv "github.com/charmbracelet/ultraviolet"
 	"golang.org/x/sys/unix"
 )
@@ -41,7 +42,7 @@ func MeasureCell() tea.Msg {
 	return measuredCell{Width: int(size.Xpixel / size.Col), Height: int(size.Ypixel / size.Row)}
 }
 
-// Filter corrects what Bubble Tea learns about pictures. It is for tea.WithFilter.
+// Filter corrects what Bubble Tea learns about pictures and colours. It is for tea.WithFilter.
 func Filter() func(tea.Model, tea.Msg) tea.Msg {
 	var reportsCells, oldKitty bool
 	return func(_ tea.Model, msg tea.Msg) tea.Msg {
@@ -51,6 +52,11 @@ func Filter() func(tea.Model, tea.Msg) tea.Msg {
 		case measuredCell:
 			if !reportsCells {
 				return uv.CellSizeEvent(msg)
+			}
+		case tea.ColorProfileMsg:
+			// tmux takes any colour, and reduces it only for a terminal that needs that.
+			if msg.Profile == colorprofile.ANSI256 && os.Getenv("TMUX") != "" {
+				return tea.ColorProfileMsg{Profile: colorprofile.TrueColor}
 			}
 		case tea.TerminalVersionMsg:
 			// Before 0.28, kitty claims to draw pictures but shows empty boxes in their place.

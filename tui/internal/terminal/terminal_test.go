@@ -5,6 +5,7 @@ import (
 	"time"
 
 	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/colorprofile"
 	uv "github.com/charmbracelet/ultraviolet"
 )
 
@@ -113,6 +114,22 @@ func TestFilterDistrustsOldKitty(t *testing.T) {
 		filter(nil, tea.TerminalVersionMsg{Name: name})
 		if passed := filter(nil, uv.KittyGraphicsEvent{}) != nil; passed != trusted {
 			t.Errorf("%s: passed is %v", name, passed)
+		}
+	}
+}
+
+func TestFilterLeavesReducingColoursToTmux(t *testing.T) {
+	for _, c := range []struct {
+		tmux        string
+		found, want colorprofile.Profile
+	}{
+		{"a socket", colorprofile.ANSI256, colorprofile.TrueColor},
+		{"a socket", colorprofile.Ascii, colorprofile.Ascii},
+		{"", colorprofile.ANSI256, colorprofile.ANSI256},
+	} {
+		t.Setenv("TMUX", c.tmux)
+		if got := Filter()(nil, tea.ColorProfileMsg{Profile: c.found}); got != (tea.ColorProfileMsg{Profile: c.want}) {
+			t.Errorf("%+v: got %v", c, got)
 		}
 	}
 }
