@@ -158,8 +158,8 @@ func (m *model) start(pauseAfter, seeds int) tea.Cmd {
 		m.desk.rollSeed()
 	}
 	m.prompt.remember(order.Recipe.Prompt)
-	if words := m.info.Model.Words; beyondWords(order.Recipe.Prompt, words) {
-		return tea.Batch(m.submit(order), m.say("The demo knows none of these words, so the seed decides the clip. Try %s", someWords(words, 7)))
+	if beyondWords(order.Recipe.Prompt, m.info.Model.Words) {
+		return tea.Batch(m.submit(order), m.say("The demo knows none of these words, so the seed decides the clip. Try %s", someWords(m.info.Model, 7)))
 	}
 	return m.submit(order)
 }

@@ -129,7 +129,7 @@ func (m *model) drawPane(p pen, which place, box image.Rectangle) {
 	})
 	switch which {
 	case inPrompt:
-		m.prompt.draw(p, box, m.suggestion(), m.info.Model.Words)
+		m.prompt.draw(p, box, m.suggestion(), m.info.Model)
 	case inInputs:
 		m.inputs.draw(p, box, &m.desk)
 	case inSettings:

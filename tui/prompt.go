@@ -11,6 +11,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/h3studio/h3studio/internal/prompt"
+	"github.com/h3studio/h3studio/session"
 	"github.com/h3studio/h3studio/tui/internal/canvas"
 	"github.com/h3studio/h3studio/tui/internal/editor"
 )
@@ -123,10 +124,10 @@ func (e *promptPane) fill(template prompt.Template) {
 	}
 }
 
-func (e *promptPane) draw(p pen, box image.Rectangle, suggestion string, words []string) {
+func (e *promptPane) draw(p pen, box image.Rectangle, suggestion string, model session.About) {
 	inside := p.pane(box, "Prompt", p.faint.of(when(e.depth > 0, fmt.Sprintf("history %d/%d", e.depth, len(e.history)))))
 	p.footnote(box, p.warning.of(when(len(e.warnings) > 0, "⚠ "+count(len(e.warnings), "warning")+" · ctrl+x")))
-	inside = e.drawAdvice(p, inside, words)
+	inside = e.drawAdvice(p, inside, model)
 	cursor := e.editor.Draw(p.Canvas, inside, e.highlights(p.theme)...)
 	switch {
 	case e.text != "":
@@ -143,7 +144,7 @@ func (e *promptPane) draw(p pen, box image.Rectangle, suggestion string, words [
 
 // drawAdvice puts the warnings, or else the words of a model that knows few, in the rows that the
 // text can spare. It returns the other rows.
-func (e *promptPane) drawAdvice(p pen, box image.Rectangle, words []string) image.Rectangle {
+func (e *promptPane) drawAdvice(p pen, box image.Rectangle, model session.About) image.Rectangle {
 	spare := box.Dy() - max(3, e.editor.Height(box.Dx())) - 1
 	if len(e.warnings) > 0 && box.Dy() >= 6 {
 		notes, rest := canvas.Bottom(box, min(len(e.warnings), max(1, spare)))
@@ -153,12 +154,12 @@ func (e *promptPane) drawAdvice(p pen, box image.Rectangle, words []string) imag
 		}
 		return rest
 	}
-	if len(words) == 0 || spare < 2 {
+	if len(model.Words) == 0 || spare < 2 {
 		return box
 	}
-	advice := p.faint.of("The demo knows a few words: " + someWords(words, (min(spare, 6)*box.Dx()-40)/9))
-	if finished := strings.TrimRightFunc(e.text, unicode.IsLetter); beyondWords(finished, words) && beyondWords(e.text, words) {
-		advice = p.warning.of("The demo knows none of these words. Try " + someWords(words, (min(spare, 6)*box.Dx()-52)/9))
+	advice := p.faint.of("The demo knows a few words: " + someWords(model, (min(spare, 6)*box.Dx()-40)/9))
+	if finished := strings.TrimRightFunc(e.text, unicode.IsLetter); beyondWords(finished, model.Words) && beyondWords(e.text, model.Words) {
+		advice = p.warning.of("The demo knows none of these words. Try " + someWords(model, (min(spare, 6)*box.Dx()-52)/9))
 	}
 	notes, rest := canvas.Bottom(box, min(spare, len(canvas.Wrap(advice.Text, box.Dx()))))
 	p.Paragraph(notes, advice)

@@ -33,22 +33,28 @@ func (m *model) loadSamples() tea.Cmd {
 	})
 }
 
+func wordsOf(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) })
+}
+
 // beyondWords reports whether text has none of the words of a model that knows only those.
 func beyondWords(text string, words []string) bool {
-	typed := strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) })
+	typed := wordsOf(text)
 	return len(words) > 0 && len(typed) > 0 && !slices.ContainsFunc(typed, func(word string) bool {
 		return slices.ContainsFunc(words, func(known string) bool { return strings.EqualFold(word, known) })
 	})
 }
 
-// someWords lists about n of a model's words, evenly from first to last.
-func someWords(words []string, n int) string {
+// someWords lists about n of a model's words. Those of its prompts come first, since they read as a scene.
+func someWords(model session.About, n int) string {
 	var picked []string
-	n = min(max(n, 2), len(words))
-	for i := range n {
-		picked = append(picked, words[i*len(words)/n])
+	n = min(max(n, 2), len(model.Words))
+	for _, word := range append(wordsOf(strings.Join(model.Prompts, " ")), model.Words...) {
+		if len(picked) < n && slices.Contains(model.Words, word) && !slices.Contains(picked, word) {
+			picked = append(picked, word)
+		}
 	}
-	return strings.Join(picked, ", ") + when(n < len(words), "… (f1)")
+	return strings.Join(picked, ", ") + when(n < len(model.Words), "… (f1)")
 }
 
 func drawWelcome(p pen, box image.Rectangle, info session.Info, samples bool, pictures string) {

@@ -6,6 +6,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/h3studio/h3studio/internal/prompt"
+	"github.com/h3studio/h3studio/session"
 )
 
 // A writer edits a prompt other than the main one: a window's or a shot's.
@@ -52,7 +53,7 @@ func (w *writer) draw(p pen, room image.Rectangle) {
 	}
 	width := min(100, room.Dx()-6)
 	box := p.window(room, w.title, width, max(8, w.editor.Height(width)+len(w.warnings)+1))
-	cursor := w.editor.Draw(p.Canvas, w.drawAdvice(p, box, nil), w.highlights(p.theme)...)
+	cursor := w.editor.Draw(p.Canvas, w.drawAdvice(p, box, session.About{}), w.highlights(p.theme)...)
 	p.Cursor(cursor)
 	w.drawCompletion(p, box.Inset(-1), cursor)
 }
