@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"strings"
 
 	"github.com/dustin/go-humanize/english"
 
@@ -34,7 +35,12 @@ type checkup struct {
 }
 
 func (c *checkup) line(verdict, subject, format string, args ...any) {
-	fmt.Fprintf(c.w, "%-8s %-22s %s\n", verdict, subject, plain.Text(fmt.Sprintf(format, args...)))
+	head, text := fmt.Sprintf("%-8s %-22s ", verdict, subject), plain.Text(fmt.Sprintf(format, args...))
+	const narrowest = 24
+	if room := terminalWidth(c.w) - len(head); room >= narrowest {
+		text = strings.ReplaceAll(wrap(text, room), "\n", "\n"+strings.Repeat(" ", len(head)))
+	}
+	fmt.Fprintln(c.w, head+text)
 }
 
 func (c *checkup) ok(subject, format string, args ...any)   { c.line("ok", subject, format, args...) }
@@ -192,8 +198,11 @@ func (c *checkup) model(source engine.Source) {
 	defer func() { _ = model.Close() }() // it was only read
 	about := model.About()
 	c.ok("model", "%s in %s: %dx%d, %d frames and %d steps by default", about.Name, cmp.Or(source.Dir, "the program"), about.Width, about.Height, about.Frames, about.Steps)
-	for _, part := range model.Inventory() {
+	parts := model.Inventory()
+	for i, part := range parts {
 		switch {
+		case i > 0 && part.Name == parts[i-1].Name:
+			c.line("", "", "it also serves references")
 		case part.Err == nil:
 			c.ok(part.Name, "%s, %d tensors, %s, %s", english.Plural(part.Files, "file", ""), part.Tensors, size(part.Bytes), part.Format)
 		case part.Optional:
