@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"image"
 	"image/color"
+	"maps"
 	"slices"
 	"strings"
 
@@ -106,14 +107,19 @@ func (c *comparisonPane) draw(p pen, box image.Rectangle, d *desk, pr projector)
 	}
 }
 
-func (c *comparisonPane) secondsLeft() (seconds float64) {
-	takes := map[string]session.Take{c.result.OtherSeed.ID: c.result.OtherSeed}
-	for _, entry := range c.result.Entries {
+// takesOf returns each take of a comparison once.
+func takesOf(comparison session.Comparison) []session.Take {
+	takes := map[string]session.Take{comparison.OtherSeed.ID: comparison.OtherSeed}
+	for _, entry := range comparison.Entries {
 		for _, take := range entry.Takes {
 			takes[take.ID] = take
 		}
 	}
-	for _, take := range takes {
+	return slices.Collect(maps.Values(takes))
+}
+
+func (c *comparisonPane) secondsLeft() (seconds float64) {
+	for _, take := range takesOf(c.result) {
 		if take.Status.Active() {
 			seconds += take.SecondsLeft
 		}
@@ -202,7 +208,8 @@ func (c *comparisonPane) drawTable(p pen, box image.Rectangle) {
 			p.Text(row, p.text.of(name), p.bad.of(when(c.rejected[entry.Preset.Name], " rejected")))
 		case unfinished >= 0:
 			take := entry.Takes[unfinished]
-			p.Text(row, p.text.of(fmt.Sprintf("%-12.11s", name)), p.status(take.Status), p.soft.of(fmt.Sprintf(" %d/%d %s", take.Step, take.Steps, take.Error)))
+			which := when(len(entry.Takes) > 1, fmt.Sprintf("seed %d of %d", unfinished+1, len(entry.Takes)))
+			p.Text(row, p.text.of(fmt.Sprintf("%-12.11s", name)), p.status(take.Status), p.soft.of(dotted(fmt.Sprintf(" %d/%d", take.Step, take.Steps), which, take.Error)))
 		case entry.Seconds == 0:
 			p.Text(row, p.text.of(fmt.Sprintf("%-12.11s", name)), p.soft.of("measuring…"))
 		default:

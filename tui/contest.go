@@ -72,10 +72,31 @@ func (m *model) contest() (session.Contest, error) {
 
 func (m *model) openComparison() tea.Cmd {
 	m.goTo(inComparison)
-	if m.comparison.entered == nil {
-		m.comparison.entered = []string{"default", "fast", "draft"}
+	if m.comparison.entered != nil {
+		return m.planContest()
 	}
-	return m.planContest()
+	m.comparison.entered = []string{"default", "fast", "draft"}
+	return tea.Batch(m.planContest(), m.rejoinComparison())
+}
+
+// rejoinComparison shows the newest comparison if it is still under way, as after a restart.
+func (m *model) rejoinComparison() tea.Cmd {
+	if active, _ := m.takes.backlog(); active == 0 {
+		return nil
+	}
+	return later(func() (session.Comparison, error) {
+		ids, err := m.session.Comparisons(m.ctx)
+		if len(ids) == 0 {
+			return session.Comparison{}, err
+		}
+		return m.session.Comparison(m.ctx, ids[0])
+	}, func(newest session.Comparison) tea.Cmd {
+		underWay := slices.ContainsFunc(takesOf(newest), func(take session.Take) bool { return take.Status.Active() })
+		if !underWay || m.screen != compareScreen || !m.comparison.settingUp() {
+			return nil
+		}
+		return m.showComparison(newest)
+	})
 }
 
 func (m *model) planContest() tea.Cmd {
@@ -129,17 +150,31 @@ func (m *model) measure() tea.Cmd {
 			if err != nil {
 				m.complain(err)
 			} else if id == m.comparison.result.ID {
-				if result.Finished && !m.comparison.result.Finished && !m.viewer.loupe.on {
-					m.playhead.play(0)
-				}
-				m.comparison.result = result
-				for _, take := range m.takes.takes { // events are newer
-					m.comparison.put(take)
-				}
+				return tea.Batch(m.measured(result), done())
 			}
 			return done()
 		})
 	})
+}
+
+// measured takes in the figures of the comparison on screen.
+func (m *model) measured(result session.Comparison) tea.Cmd {
+	ended := result.Finished && !m.comparison.result.Finished
+	m.comparison.result = result
+	for _, take := range m.takes.takes { // events are newer
+		m.comparison.put(take)
+	}
+	if !ended {
+		return nil
+	}
+	if !m.viewer.loupe.on {
+		m.playhead.play(0)
+	}
+	var seconds float64
+	for _, take := range takesOf(result) {
+		seconds += take.Receipt.Seconds
+	}
+	return m.ring(seconds)
 }
 
 func (m *model) comparisonActions() []action {
@@ -213,14 +248,15 @@ func (m *model) keepWinner(winner presets.Preset) tea.Cmd {
 func (m *model) askComparisonExport() {
 	id := m.comparison.result.ID
 	m.dialog = newQuestion("Export the comparison", "A folder for the table, a sheet of frames and a labelled side-by-side clip.", "comparison-"+id, func(dir string) (tea.Cmd, error) {
-		return later(func() ([]string, error) { return m.session.ExportComparison(m.ctx, id, files.Expand(dir)) }, func(paths []string) tea.Cmd {
+		export := later(func() ([]string, error) { return m.session.ExportComparison(m.ctx, id, files.Expand(dir)) }, func(paths []string) tea.Cmd {
 			var choices []choice
 			for _, path := range paths {
 				choices = append(choices, choice{"Open " + filepath.Base(path), "", func() tea.Cmd { return m.openFile(path, filepath.Base(path)) }})
 			}
 			m.dialog = newMenu("Exported", "The files are in "+dir+".", choices...)
 			return nil
-		}), nil
+		})
+		return m.meanwhile("Exporting comparison "+id, export), nil
 	})
 }
 

@@ -14,7 +14,7 @@ import (
 const (
 	// eventPause lets the session merge a take's events, so that quick steps cannot swamp the link.
 	eventPause = 40 * time.Millisecond
-	// bellAfter is how long a take must have run for its end to be worth a bell, in seconds.
+	// bellAfter is how long a take or a comparison must have run for its end to be worth a bell, in seconds.
 	bellAfter = 20
 	// firstTakes is how much of the history is read at the start.
 	firstTakes = 200
@@ -85,8 +85,8 @@ func (m *model) takeChanged(take session.Take) tea.Cmd {
 
 func (m *model) takeStopped(take session.Take) tea.Cmd {
 	cmds := []tea.Cmd{m.replan()}
-	if take.Status != session.Cancelled && take.Receipt.Seconds > bellAfter && !m.preferences.quiet {
-		cmds = append(cmds, tea.Raw("\a"))
+	if take.Status != session.Cancelled {
+		cmds = append(cmds, m.ring(take.Receipt.Seconds))
 	}
 	if m.settings.live == take.ID && take.Status != session.Paused {
 		m.goTo(inViewer) // so that keys meant for this take do not change the next
@@ -110,6 +110,14 @@ func (m *model) takeStopped(take session.Take) tea.Cmd {
 		}
 	}
 	return tea.Batch(cmds...)
+}
+
+// ring sounds the bell at the end of work that took so many seconds, if the user may have looked away.
+func (m *model) ring(seconds float64) tea.Cmd {
+	if seconds <= bellAfter || m.preferences.quiet {
+		return nil
+	}
+	return tea.Raw("\a")
 }
 
 func (m *model) loadTakes() tea.Cmd {

@@ -25,7 +25,7 @@ func (m *model) offerExports(take session.Take) {
 		})}
 	}
 	recut := func(cut media.Cut) func(string) tea.Cmd {
-		return func(path string) tea.Cmd { return m.exportCut(take, cut, path) }
+		return func(path string) tea.Cmd { return m.meanwhile("Encoding take "+take.ID, m.exportCut(take, cut, path)) }
 	}
 	r := take.Recipe
 	choices := []choice{offer("As it was made", fmt.Sprintf("%.2f s", clipSeconds(r.Length())), "", func(path string) tea.Cmd { return m.export(take, path) })}

@@ -31,7 +31,12 @@ func (m *model) say(format string, args ...any) tea.Cmd {
 
 // whileReading says that a file is being read, until cmd has its result.
 func (m *model) whileReading(path string, cmd tea.Cmd) tea.Cmd {
-	said := notice{text: "Reading " + filepath.Base(path) + "…", shown: time.Now()}
+	return m.meanwhile("Reading "+filepath.Base(path), cmd)
+}
+
+// meanwhile says what is being done, until cmd has its result.
+func (m *model) meanwhile(doing string, cmd tea.Cmd) tea.Cmd {
+	said := notice{text: doing + "…", shown: time.Now()}
 	m.notice = said
 	return tea.Sequence(cmd, func() tea.Msg { return m.withdraw(said) })
 }
