@@ -70,7 +70,7 @@ func (j *job) write() error {
 }
 
 // update changes a take, claiming it if need be, then stores it and spreads the news. The session
-// holds on to the take for as long as it is active.
+// holds on to the take for as long as it is active. A change that refuses must leave the record alone.
 func (l *Local) update(id string, change func(*job) error) error {
 	folder, err := l.find(id)
 	if err != nil {
@@ -89,10 +89,12 @@ func (l *Local) update(id string, change func(*job) error) error {
 	}
 	before := j.record
 	if err = change(j); err == nil {
-		err = j.write()
+		if err = j.write(); err != nil {
+			j.record = before
+		}
 	}
 	if err != nil {
-		if j.record = before; !held {
+		if !held {
 			j.unlock()
 		}
 		return err

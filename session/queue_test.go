@@ -2,11 +2,15 @@ package session
 
 import (
 	"errors"
+	"path/filepath"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/h3studio/h3studio/internal/media"
 	"github.com/h3studio/h3studio/internal/shelf"
+	"github.com/h3studio/h3studio/kernels"
+	"github.com/h3studio/h3studio/kernels/cpu"
 	"github.com/h3studio/h3studio/presets"
 )
 
@@ -56,6 +60,39 @@ func TestCancellingFreesTheEngineForTheNextTake(t *testing.T) {
 		t.Errorf("cancelled in step 2, the take is %s after %d steps", take.Status, take.Step)
 	}
 	await(t, l, next, Done)
+}
+
+// A watchedDevice calls a function whenever pixels are read.
+type watchedDevice struct {
+	kernels.Device
+	reading func()
+}
+
+func (d watchedDevice) ReadPixels(levels []byte, x kernels.Tensor) {
+	d.reading()
+	d.Device.ReadPixels(levels, x)
+}
+
+// A draft is still running while its last preview is decoded, which can take seconds.
+func TestADraftHeedsWhatIsAskedAsItComesToRest(t *testing.T) {
+	ctx := t.Context()
+	for want, ask := range map[Status]func(*Local) error{
+		Done:      func(l *Local) error { return l.Resume(ctx, "1", 0) },
+		Cancelled: func(l *Local) error { return l.Cancel(ctx, "1") },
+	} {
+		var l *Local
+		asked := errors.New("nothing was asked")
+		options := tinyOptions(t.TempDir())
+		options.OpenDevice = func(Setup) (kernels.Device, []string, error) {
+			return watchedDevice{cpu.New(kernels.Options{}), sync.OnceFunc(func() { asked = ask(l) })}, nil, nil
+		}
+		l = open(t, options)
+		must(l.Create(ctx, Order{Recipe: tinyRecipe(presets.Speed{Steps: 2})}))(t)
+		take := must(l.Run(ctx, "1", options.Setup, 1, Outputs{Preview: filepath.Join(t.TempDir(), "preview.mp4")}))(t)
+		if ok(t, asked); take.Status != want {
+			t.Errorf("the take is %s, want %s", take.Status, want)
+		}
+	}
 }
 
 func TestASeedHuntCanBeWatchedAndOneSeedFinished(t *testing.T) {

@@ -282,8 +282,8 @@ func (s *sitting) conclude(status Status, err error) {
 	defer w.mu.Unlock()
 	j.abort()
 	switch {
-	case errors.Is(err, context.Canceled):
-		status = cmp.Or(j.halt, Queued) // it was resumed again while it was stopping
+	case errors.Is(err, context.Canceled), err == nil && status != Done:
+		status = cmp.Or(j.haltingAt(j.saved), Queued) // it may have been resumed or cancelled while it was stopping
 	case err != nil:
 		status, j.Error = Failed, j.retold(disk.WithRoomHint(err).Error())
 	}
