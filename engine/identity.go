@@ -8,6 +8,7 @@ import (
 
 // Identities tells copies of this model from other models, wherever their files lie. It has an entry,
 // by name, for each part that decides a clip and that loads. It reads headers and samples of the weights.
+// Only entries from one release of h3studio can be compared.
 func (m *Model) Identities() map[string]string {
 	d := m.defaults
 	identities := map[string]string{
@@ -29,7 +30,7 @@ func identify[T any](identities map[string]string, n *network[T], config any) {
 }
 
 // Identity is to the DiT of a plan, and to the weights that its recipe names by path, what
-// Model.Identities is to a model.
+// Model.Identities is to a model. The plan must be one that a Model made, and not a copy from JSON.
 func (p Plan) Identity() (string, error) {
 	if err := p.partition.check(); err != nil {
 		return "", err

@@ -10,7 +10,7 @@ import (
 	"github.com/h3studio/h3studio/internal/media"
 )
 
-// A Request is a plan with its inputs decoded and fitted, ready for an engine.
+// A Request is a plan with its inputs decoded and fitted, ready for an engine. Only [Model.Prepare] makes one.
 type Request struct {
 	Plan
 	// Dir is the folder in which a run of several windows keeps those that are finished, as window-0001.bin

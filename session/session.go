@@ -14,22 +14,8 @@ import (
 // so a front end calls it off its drawing goroutine. An id is a take's ID, whose leading zeros may
 // be left out. Later releases may add methods, so an implementation elsewhere should embed a Session.
 type Session interface {
-	Planner
-	Queue
-	Viewer
-	History
-	Comparer
-	Keeper
+	// Questions about a recipe, which load no weights.
 
-	// Events reports what changes from now on, until ctx or the session ends. The engine never waits
-	// for a reader: one that falls behind gets only the newest event about each take.
-	Events(ctx context.Context) <-chan Event
-	// Close stops within one step. Unfinished takes stay on disk and go on at the next start.
-	Close() error
-}
-
-// A Planner answers questions about a recipe without loading weights.
-type Planner interface {
 	// Info describes the model and, once it has been opened, the device. It never waits.
 	Info() Info
 	// Plan checks a recipe and says what it will cost. Plan.Text is the exact text the model gets.
@@ -40,10 +26,9 @@ type Planner interface {
 	InputPicture(ctx context.Context, input Input) (*Picture, error)
 	// CanvasFor proposes a legal canvas for a picture of that size.
 	CanvasFor(width, height int) (int, int)
-}
 
-// A Queue runs takes one after another.
-type Queue interface {
+	// The queue, which runs takes one after another.
+
 	// Submit checks an order, copies its inputs and queues one take for each of its seeds.
 	Submit(ctx context.Context, order Order) ([]Take, error)
 	// Pause holds a queued take at once, and a running one after its current step.
@@ -60,10 +45,9 @@ type Queue interface {
 	Queued(ctx context.Context) ([]Take, error)
 	// Move puts a waiting take that many places later in the queue, or earlier if by is negative.
 	Move(ctx context.Context, id string, by int) error
-}
 
-// A Viewer shows what a take has made so far. Its methods return ErrNothingYet before the first step.
-type Viewer interface {
+	// What a take has made so far. These return ErrNothingYet before its first step.
+
 	// Frames returns a finished take's clip, or else its newest preview, shrunk to at most longSide
 	// pixels. Ask again when Take.Previewed or Take.Status changes. It waits for the engine only for
 	// a take that was paused without a preview. A clip of over MaxFrames is shrunk further, to the memory of one that long.
@@ -83,10 +67,9 @@ type Viewer interface {
 	// Export copies a finished take's clip to path, which may be a folder, and returns the name it
 	// was given. It never replaces a file.
 	Export(ctx context.Context, id, path string) (string, error)
-}
 
-// A History is every take in the session's home, whichever process made it.
-type History interface {
+	// The history: every take in the session's home, whichever process made it.
+
 	// Take returns one take as it is now.
 	Take(ctx context.Context, id string) (Take, error)
 	// Takes lists the takes that match, newest first unless the filter says otherwise.
@@ -100,10 +83,9 @@ type History interface {
 	Reopen(ctx context.Context, path string) (Recipe, error)
 	// Prompts lists the distinct prompts of recent takes, newest first.
 	Prompts(ctx context.Context) ([]string, error)
-}
 
-// A Comparer runs one recipe under several presets and measures how far each strays from the first.
-type Comparer interface {
+	// Comparisons, which run one recipe under several presets and measure how far each strays from the first.
+
 	// PlanComparison says which takes a contest needs and how long those not yet made will take.
 	PlanComparison(ctx context.Context, contest Contest) (Comparison, error)
 	// Compare queues the takes that a contest still needs, and keeps the comparison.
@@ -117,10 +99,9 @@ type Comparer interface {
 	ExportComparison(ctx context.Context, id, dir string) ([]string, error)
 	// Distance measures any two finished takes of the same size and length.
 	Distance(ctx context.Context, a, b string) (Distance, error)
-}
 
-// A Keeper keeps what belongs to the user and to no take.
-type Keeper interface {
+	// What belongs to the user and to no take.
+
 	// Presets lists the built-in presets and the user's. If the user's file is faulty, the built-in
 	// ones come back with the error.
 	Presets(ctx context.Context) (presets.Library, error)
@@ -132,6 +113,14 @@ type Keeper interface {
 	Cache(ctx context.Context) (CacheInfo, error)
 	// ClearCache deletes the encodings and, unless a take is running, unloads the weights.
 	ClearCache(ctx context.Context) error
+
+	// The session itself.
+
+	// Events reports what changes from now on, until ctx or the session ends. The engine never waits
+	// for a reader: one that falls behind gets only the newest event about each take.
+	Events(ctx context.Context) <-chan Event
+	// Close stops within one step. Unfinished takes stay on disk and go on at the next start.
+	Close() error
 }
 
 // CacheInfo counts the encodings of prompts and inputs on disk, and says whether weights are loaded.

@@ -1,4 +1,5 @@
 // Package bench times the engine at the released model's dimensions, on random weights.
+// It serves `h3studio bench`, and is no part of the promise of compatibility.
 package bench
 
 import (

@@ -8,6 +8,7 @@ import (
 )
 
 // A Picture is opaque 8-bit RGB, row by row. *Picture is an image.Image.
+// Other programs know it as engine.Picture, so its exported methods must last.
 type Picture struct {
 	Width, Height int
 	RGB           []byte

@@ -80,7 +80,7 @@ func TestResizeMatchesPillowAndPyTorch(t *testing.T) {
 		if digest(source.Resize(c.width, c.height)) != c.pillow {
 			t.Errorf("Resize to %dx%d differs from Pillow", c.width, c.height)
 		}
-		if digest(source.ResizeBicubic(c.width, c.height)) != c.torchvision {
+		if digest(ResizeBicubic(source, c.width, c.height)) != c.torchvision {
 			t.Errorf("ResizeBicubic to %dx%d differs from torchvision", c.width, c.height)
 		}
 	}

@@ -11,7 +11,7 @@ func (p *Picture) Resize(width, height int) *Picture { return lanczos.resize(p, 
 
 // ResizeBicubic scales p exactly as PyTorch's antialiased bicubic filter does on
 // 8-bit pictures, which Qwen's processors use. It returns p itself if the size fits.
-func (p *Picture) ResizeBicubic(width, height int) *Picture { return bicubic.resize(p, width, height) }
+func ResizeBicubic(p *Picture, width, height int) *Picture { return bicubic.resize(p, width, height) }
 
 // A filter resamples in fixed point: across, then down, rounding to 8 bits after each.
 type filter struct {

@@ -8,6 +8,7 @@ import (
 )
 
 // A Sound is stereo samples, nominally within ±1, at Rate per second.
+// Other programs know it as engine.Sound, so its exported methods must last.
 type Sound struct {
 	Left, Right []float32
 	Rate        int

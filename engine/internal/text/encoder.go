@@ -128,10 +128,10 @@ func (e *Encoder) look(r nn.Runner, x kernels.Tensor, p Presentation, frames [][
 	}
 	defer r.Keeper.Borrow(e.tower.group, working)()
 	for i, v := range p.views {
-		first := frames[v.item][v.frames[0]].ResizeBicubic(v.width, v.height)
+		first := media.ResizeBicubic(frames[v.item][v.frames[0]], v.width, v.height)
 		pair := [2]*media.Picture{first, first}
 		if v.frames[1] != v.frames[0] {
-			pair[1] = frames[v.item][v.frames[1]].ResizeBicubic(v.width, v.height)
+			pair[1] = media.ResizeBicubic(frames[v.item][v.frames[1]], v.width, v.height)
 		}
 		merged := e.tower.see(r, pair)
 		tokens := merged[len(merged)-1]
