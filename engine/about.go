@@ -46,7 +46,8 @@ type defaults struct {
 	root weights.Folder
 }
 
-const defaultsFile = "h3studio.json"
+// A file that states no version is of version 1.
+const defaultsFile, defaultsVersion = "h3studio.json", 1
 
 func readDefaults(root weights.Folder) (defaults, error) {
 	d := defaults{
@@ -56,7 +57,10 @@ func readDefaults(root weights.Folder) (defaults, error) {
 	if !root.Has(defaultsFile) {
 		return d, nil
 	}
-	if err := root.ReadJSON(defaultsFile, &d); err != nil {
+	var heading struct{ Version int } // a newer one explains any other fault
+	if err := root.ReadJSON(defaultsFile, &heading, &d); heading.Version > defaultsVersion {
+		return d, fmt.Errorf("%s has format version %d, and this h3studio reads up to %d: update h3studio", root.Name(defaultsFile), heading.Version, defaultsVersion)
+	} else if err != nil {
 		return d, err
 	}
 	return d, cmp.Or(root.Positive(defaultsFile, map[string]int{
