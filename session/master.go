@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/h3studio/h3studio/engine"
+	"github.com/h3studio/h3studio/internal/disk"
 )
 
 // masterFolder stands for a finished take's uncompressed clip. It is made when the take is first
@@ -40,13 +41,13 @@ func (r *record) writeMaster() error {
 	if _, err := r.result(soundFile); err != nil || r.folder.Has(masterFolder) {
 		return err
 	}
-	partial, err := os.MkdirTemp(string(r.folder), ".partial-")
-	if err != nil {
+	partial := disk.Partial(string(r.folder))
+	if err := os.Mkdir(partial, 0o755); err != nil {
 		return err
 	}
-	err = engine.WriteMaster(partial, r.recipe(), string(r.folder), r.folder.Path(stateFile), r.folder.Path(soundFile))
+	err := engine.WriteMaster(partial, r.recipe(), string(r.folder), r.folder.Path(stateFile), r.folder.Path(soundFile))
 	if err == nil {
-		err = errors.Join(os.Chmod(partial, 0o755), os.Rename(partial, r.folder.Path(masterFolder)))
+		err = os.Rename(partial, r.folder.Path(masterFolder))
 	}
 	if r.folder.Has(masterFolder) { // another process may have been quicker
 		err = nil

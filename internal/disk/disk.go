@@ -4,6 +4,7 @@ package disk
 
 import (
 	"bufio"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -35,6 +36,10 @@ func Write(path string, fill func(io.Writer) error) error {
 
 const partial = ".partial-"
 
+// Partial returns a new name in dir for something unfinished. What os.CreateTemp and os.MkdirTemp
+// make is private, and widening it afterwards would overrule the user's umask.
+func Partial(dir string) string { return filepath.Join(dir, partial+rand.Text()) }
+
 func write(path string, fill func(io.Writer) error) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
@@ -42,13 +47,13 @@ func write(path string, fill func(io.Writer) error) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), partial+"*")
+	file, err := os.OpenFile(Partial(filepath.Dir(path)), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	if err != nil {
 		return err
 	}
 	buffered := bufio.NewWriter(file)
 	if err = fill(buffered); err == nil {
-		err = errors.Join(buffered.Flush(), file.Chmod(0o644), file.Sync())
+		err = errors.Join(buffered.Flush(), file.Sync())
 	}
 	if err = errors.Join(err, file.Close()); err == nil {
 		err = os.Rename(file.Name(), path)
