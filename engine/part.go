@@ -92,8 +92,8 @@ func (p *part) close() (err error) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	for _, store := range append(p.retired, p.store) {
-		if store != nil && err == nil {
-			err = store.Close()
+		if store != nil {
+			err = errors.Join(err, store.Close())
 		}
 	}
 	p.store, p.retired = nil, nil

@@ -10,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/h3studio/h3studio/internal/ints"
 )
 
 // A Motion JPEG clip is a QuickTime file: this signature, an "mdat" box with
@@ -154,7 +156,7 @@ type track struct {
 	header, format, sizes []byte
 }
 
-func (t track) ticks() int { return (t.samples*movieTicks + t.rate - 1) / t.rate }
+func (t track) ticks() int { return ints.CeilDiv(t.samples*movieTicks, t.rate) }
 
 func (t track) box(id int) []byte {
 	const enabledInMovie, noLanguage, inThisFile = 3, uint16(0x7fff), 1

@@ -1,6 +1,10 @@
 package media
 
-import "math"
+import (
+	"math"
+
+	"github.com/h3studio/h3studio/internal/ints"
+)
 
 // Resample converts s with a Hann-windowed sinc, as torchaudio does by default.
 // It returns s itself if the rate fits.
@@ -53,7 +57,7 @@ func newResampler(from, to int) *resampler {
 func (r *resampler) next(block *Sound, last bool) *Sound {
 	r.held.extend(block)
 	known := r.dropped + len(r.held.Left)
-	end := (known*len(r.phases) + r.period - 1) / r.period
+	end := ints.CeilDiv(known*len(r.phases), r.period)
 	for !last && end > r.made && r.first(end-1)+len(r.phases[0].weights) > known {
 		end--
 	}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"time"
 )
 
@@ -49,4 +50,14 @@ func makeRoom(folder string, size, spare int64) error {
 		return fmt.Errorf("no room in %s, which takes at most %d GiB and never the last of its disk; free some space there", folder, budget>>30)
 	}
 	return nil
+}
+
+// spareSpace is the free bytes on a folder's disk, less the reserve.
+func spareSpace(folder string) int64 {
+	var disk syscall.Statfs_t
+	if syscall.Statfs(folder, &disk) != nil {
+		return 0
+	}
+	free, size := disk.Bavail*uint64(disk.Bsize), disk.Blocks*uint64(disk.Bsize)
+	return int64(free) - int64(min(size/reserveShare, mostReserve))
 }

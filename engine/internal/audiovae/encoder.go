@@ -6,6 +6,7 @@ import (
 	"github.com/h3studio/h3studio/engine/internal/latent"
 	"github.com/h3studio/h3studio/engine/internal/nn"
 	"github.com/h3studio/h3studio/engine/internal/weights"
+	"github.com/h3studio/h3studio/internal/ints"
 	"github.com/h3studio/h3studio/internal/media"
 	"github.com/h3studio/h3studio/kernels"
 )
@@ -84,7 +85,7 @@ func bindNeck(b weights.Binder, c Config) neck {
 func pooling(heads kernels.Heads, count int) []float32 {
 	var values []float32
 	for window := range count {
-		first, end := window*heads.Dim/count, ((window+1)*heads.Dim+count-1)/count
+		first, end := window*heads.Dim/count, ints.CeilDiv((window+1)*heads.Dim, count)
 		row := make([]float32, heads.Dim)
 		for channel := first; channel < end; channel++ {
 			row[channel] = 1 / float32(heads.Query*(end-first))
@@ -95,7 +96,7 @@ func pooling(heads kernels.Heads, count int) []float32 {
 }
 
 // Length is the latents in each channel of so many samples.
-func Length(samples int) int { return (samples + latent.Hop - 1) / latent.Hop }
+func Length(samples int) int { return ints.CeilDiv(samples, latent.Hop) }
 
 // Encode returns the normalised rows of a sound, all the left ones and then all the right.
 func (e *Encoder) Encode(r nn.Runner, sound *media.Sound) ([]float32, error) {

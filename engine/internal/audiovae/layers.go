@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/h3studio/h3studio/engine/internal/weights"
+	"github.com/h3studio/h3studio/internal/ints"
 	"github.com/h3studio/h3studio/kernels"
 )
 
@@ -61,7 +62,7 @@ func bindNormalised(b weights.Binder, rows, channels, taps int) *kernels.Weight 
 func bindUpsampler(b weights.Binder, in, out, rate int) conv {
 	kernel := kernelLength(b, 2*rate-rate%2)
 	padding := (kernel - rate) / 2
-	reach := (padding + rate - 1) / rate
+	reach := ints.CeilDiv(padding, rate)
 	taps := 2*reach + 1
 	transposed, bias := bindNormalised(b, in, out, kernel), b.Vector("bias", out)
 	w := b.Compute(rate*out, taps*in, func() []float32 {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/h3studio/h3studio/engine/internal/nn"
 	"github.com/h3studio/h3studio/engine/internal/sampler"
+	"github.com/h3studio/h3studio/internal/ints"
 	"github.com/h3studio/h3studio/kernels"
 )
 
@@ -26,7 +27,7 @@ func checkSparse(d kernels.Device, rows, prefix, dim int) error {
 	defer d.Free(qkv, dense, sparse)
 
 	var squared, size, mean, worst float64
-	for _, span := range nn.Spans(rows-prefix, (rows-prefix+queries-1)/queries) {
+	for _, span := range nn.Spans(rows-prefix, ints.CeilDiv(rows-prefix, queries)) {
 		row := prefix + span.First + span.Count - 1
 		got := kernels.Download(d, sparse.Slice(row, 1))
 		for i, want := range kernels.Download(d, dense.Slice(row, 1)) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/h3studio/h3studio/engine/internal/latent"
+	"github.com/h3studio/h3studio/internal/ints"
 )
 
 // An axis is cut into tiles of one size, which overlap.
@@ -18,7 +19,7 @@ func cut(length, size, overlap int) axis {
 		return axis{size: length, starts: []int{0}}
 	}
 	stride := size - overlap
-	seams := (length - size + stride - 1) / stride
+	seams := ints.CeilDiv(length-size, stride)
 	surplus := seams*stride + size - length
 	a := axis{size: size, starts: []int{0}}
 	for seam := range seams {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/h3studio/h3studio/internal/ints"
 	"github.com/h3studio/h3studio/kernels"
 )
 
@@ -122,7 +123,7 @@ func (s stored) rowScales(name string) ([]float32, error) {
 
 // fillNVFP4 gives p its scales, and returns the codes without the rows that pad them to a multiple of 16.
 func (s stored) fillNVFP4(p *kernels.Packing, rows, cols int) (data []byte, err error) {
-	if len(s.want) != 2 || cols%16 != 0 || !s.hasShape(rows, cols/2) && !s.hasShape((rows+15)/16*16, cols/2) {
+	if len(s.want) != 2 || cols%16 != 0 || !s.hasShape(rows, cols/2) && !s.hasShape(ints.RoundUp(rows, 16), cols/2) {
 		return nil, s.misshapen()
 	}
 	if err := s.checkBytes(Product(s.Shape)); err != nil {

@@ -5,11 +5,11 @@ import (
 	"math"
 	"slices"
 
+	"github.com/h3studio/h3studio/engine"
 	"github.com/h3studio/h3studio/internal/media"
 )
 
 const (
-	framesPerSecond = 24
 	// A sketch is the mean red, green and blue of each cell of a grid with this many to a side.
 	sketchSide = 16
 	// A frame is blank if no channel varies by more than this many levels over the whole of it.
@@ -61,7 +61,7 @@ func (f *Flaws) Warnings() (warnings []string) {
 	const remedy = ": unless the prompt asks for that, try another seed or exact settings, and run `h3studio doctor` if it happens again"
 	if blank := f.longest; blank.frames == f.frames {
 		warnings = append(warnings, "the picture is blank throughout"+remedy)
-	} else if blank.frames >= framesPerSecond {
+	} else if blank.frames >= engine.FPS {
 		warnings = append(warnings, fmt.Sprintf("the picture is blank from frame %d to %d%s", blank.first, blank.first+blank.frames-1, remedy))
 	}
 	if count := len(f.flashes); count == 1 {

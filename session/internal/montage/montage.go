@@ -11,6 +11,7 @@ import (
 	"golang.org/x/image/font/opentype"
 	"golang.org/x/image/math/fixed"
 
+	"github.com/h3studio/h3studio/internal/ints"
 	"github.com/h3studio/h3studio/internal/media"
 )
 
@@ -42,8 +43,8 @@ func NewGrid(labels []string, columns int, size image.Point) (*Grid, error) {
 	}
 	bar := 2 * points
 	pitch := size.Add(image.Pt(gap, bar))
-	rows := (len(labels) + columns - 1) / columns
-	canvas := image.NewRGBA(image.Rect(0, 0, even(columns*pitch.X+gap), even(rows*pitch.Y+gap)))
+	rows := ints.CeilDiv(len(labels), columns)
+	canvas := image.NewRGBA(image.Rect(0, 0, ints.RoundUp(columns*pitch.X+gap, 2), ints.RoundUp(rows*pitch.Y+gap, 2)))
 	draw.Draw(canvas, canvas.Bounds(), paper, image.Point{}, draw.Src)
 
 	grid := new(Grid)
@@ -62,8 +63,6 @@ func NewGrid(labels []string, columns int, size image.Point) (*Grid, error) {
 	}
 	return grid, nil
 }
-
-func even(n int) int { return n + n%2 }
 
 // Draw returns the grid with the pictures in their places.
 func (g *Grid) Draw(pictures []*media.Picture) *media.Picture {
