@@ -3,6 +3,7 @@ package tui
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -50,6 +51,8 @@ type chores struct {
 	planning, saving, listing, pricing, measuring, boarding debounce
 	// seen is the desk as it was when planning and saving were last asked for.
 	seen session.Desk
+	// desk is held while the desk is written, so that no autosave lands after the last save.
+	desk sync.Mutex
 }
 
 // inTurn holds a command until those given to inTurn before it have ended.

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -100,8 +101,17 @@ func (m *model) keepUp() tea.Cmd {
 func (m *model) autosave() tea.Cmd {
 	return m.chores.saving.run(saveDelay, func(done sequel) tea.Cmd {
 		saved := m.saved()
-		return tea.Sequence(m.tell(func() error { return m.session.SaveDesk(m.ctx, saved) }), func() tea.Msg { return done })
+		return tea.Sequence(m.tell(func() error { return m.saveDesk(m.ctx, saved) }), func() tea.Msg { return done })
 	})
+}
+
+func (m *model) saveDesk(ctx context.Context, saved session.Desk) error {
+	m.chores.desk.Lock()
+	defer m.chores.desk.Unlock()
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return m.session.SaveDesk(ctx, saved)
 }
 
 func (m *model) replan() tea.Cmd {

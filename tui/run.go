@@ -50,7 +50,8 @@ func run(ctx context.Context, s session.Session, options Options, more ...tea.Pr
 	} else if m.abandoned {
 		err = errors.New("the session has ended; its takes are kept")
 	}
-	if err = errors.Join(err, s.SaveDesk(context.WithoutCancel(ctx), m.saved())); err == nil && m.chosen != nil {
+	stop() // calls off an autosave that is still on its way
+	if err = errors.Join(err, m.saveDesk(context.WithoutCancel(ctx), m.saved())); err == nil && m.chosen != nil {
 		return m.chosen
 	}
 	return err
