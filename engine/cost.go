@@ -111,9 +111,6 @@ func (p *Plan) warnOfSpeed(work denoise.Work) {
 	if width, height := r.workingCanvas(); r.TokenReduction && max(width, height) <= 256 {
 		p.warn("token reduction spoils a canvas as small as %dx%d: turn it off", width, height)
 	}
-	if depth := p.partition.config.Blocks; r.Layers > 0 && depth < presets.AllLayers/2 {
-		p.warn("this model has only %d blocks, so dropping any may lose the subject: keep all layers", depth)
-	}
 	if r.SparseAttention != presets.Off && p.Rows < denoise.SparseRows {
 		p.warn("sparse attention begins at %d rows and this clip has %d, so it saves nothing", denoise.SparseRows, p.Rows)
 	}
