@@ -3,6 +3,7 @@ package shots
 import (
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -78,6 +79,22 @@ func TestATakeBecomesAShotAndSharesItsCharacter(t *testing.T) {
 	if shots := d.expect("ready 1, unmade"); !shots[1].Continues {
 		t.Error("the extension starts afresh")
 	}
+}
+
+func TestACharacterOfVersion1OpensAndANewerOneIsRefused(t *testing.T) {
+	references, text, err := Characters("testdata/characters-v1").Load("Mira", "<Subject 1> sits down")
+	ok(t, err)
+	const inputs = "testdata/characters-v1/Mira/inputs/"
+	want := []session.Reference{{Path: inputs + "face.png"}, {Path: inputs + "voice.wav", Start: 1, Seconds: 2.5}}
+	if !reflect.DeepEqual(references, want) || !strings.Contains(text, "is Mira, the woman") || !strings.Contains(text, "her coat.") {
+		t.Errorf("it has %+v and says:\n%s", references, text)
+	}
+
+	newer := filepath.Join(t.TempDir(), "Mira")
+	ok(t, os.Mkdir(newer, 0o755))
+	ok(t, os.WriteFile(filepath.Join(newer, characterFile), []byte("version = 2\nwardrobe = 1\n"), 0o644))
+	_, _, err = Characters(filepath.Dir(newer)).Load("Mira", "")
+	refused(t, err, "update h3studio")
 }
 
 func TestASavedCharacterOutlivesItsFiles(t *testing.T) {
