@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -92,6 +93,9 @@ func TestTheDemoRunsWithNothingInstalled(t *testing.T) {
 	u := newUser(t).withoutFFmpeg()
 	_, stderr := u.run("-p", "A red ball.", "--width=64", "--height=64", "--frames=22", "--steps=2", "--precision=bf16", "--profile", "--show")
 	u.mentions(stderr, "built-in demo", "computes in f32", "--show is off", "denoising                2/2", "decoding video", "Motion JPEG", "peak memory", "wrote outputs/h3.mp4")
+	if !regexp.MustCompile(`(?m)^encoding the prompt .*iB +-$`).MatchString(stderr) {
+		t.Errorf("the profile gives the text encoder a rate of arithmetic:\n%s", stderr)
+	}
 	if clip := u.probe("outputs/h3.mp4"); clip.Width != 64 || !clip.HasSound {
 		t.Errorf("the clip is %+v", clip)
 	}

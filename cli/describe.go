@@ -92,7 +92,11 @@ func printProfile(w io.Writer, receipt session.Receipt) {
 		session.Previewing, session.DecodingSound, session.DecodingVideo,
 	} {
 		if cost := receipt.Phases[phase]; cost.Seconds > 0 {
-			t.row("%s\t%.3f\t%s\t%.1f", phaseNames[phase], cost.Seconds, size(cost.PeakBytes), cost.Operations/cost.Seconds/1e9)
+			rate := fmt.Sprintf("%.1f", cost.Operations/cost.Seconds/1e9)
+			if phase == session.EncodingText || phase == session.Loading {
+				rate = "-" // their work is measured by the weights that they move
+			}
+			t.row("%s\t%.3f\t%s\t%s", phaseNames[phase], cost.Seconds, size(cost.PeakBytes), rate)
 		}
 	}
 	t.row("%d steps ran %d passes and %d blocks on %s in %s", receipt.Steps, receipt.Passes, receipt.BlocksRun, receipt.Device.Name, receipt.Device.Precision)

@@ -31,7 +31,7 @@ type Plan struct {
 	Text   string  `json:"text"`
 	Inputs []Input `json:"inputs,omitempty"`
 	// Operations measures each phase's work, mostly in floating-point operations. Previewing's is
-	// that of one preview, and Loading's the count of weights.
+	// that of one preview, Loading's the count of weights, and EncodingText's counts a short prompt as a long one.
 	Operations map[Phase]float64 `json:"operations"`
 	// WeightBytes is the DiT's blocks and WorkingBytes its activations and tables, at 16 bits
 	// unless stored in fewer. Blocks that do not fit on a device are streamed, so only the second is a hard need.
