@@ -3,6 +3,7 @@ package engine
 import (
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 )
 
@@ -32,6 +33,9 @@ func identify[T any](identities map[string]string, n *network[T], config any) {
 // Identity is to the DiT of a plan, and to the weights that its recipe names by path, what
 // Model.Identities is to a model. The plan must be one that a Model made, and not a copy from JSON.
 func (p Plan) Identity() (string, error) {
+	if p.partition == nil {
+		return "", errors.New("this plan is a copy, which knows no weights: plan its recipe with Model.Plan")
+	}
 	if err := p.partition.check(); err != nil {
 		return "", err
 	}

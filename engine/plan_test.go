@@ -141,3 +141,8 @@ func TestRecipeFilesAreReadStrictly(t *testing.T) {
 		wantError(t, err, want)
 	}
 }
+
+func TestAPlanThatNoModelMadeHasNoIdentity(t *testing.T) {
+	_, err := Plan{}.Identity()
+	wantError(t, err, "Model.Plan")
+}
