@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import random
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from statistics import mean, median
 
@@ -57,6 +57,12 @@ def true_frames(story: Story, canvas: Canvas, frames: list[int]) -> Tensor:
 
 def summary(decibels: Sequence[float]) -> str:
     return f"{mean(decibels):.1f} (worst {min(decibels):.1f})"
+
+
+def prominence(changes: Tensor, frame: int) -> float:
+    """The change into a frame, as a ratio to the largest of the ten before it and the ten after."""
+    near = torch.cat([changes[frame - 11 : frame - 1], changes[frame : frame + 10]])
+    return float(changes[frame - 1] / near.max())
 
 
 class Scorer:
@@ -117,10 +123,9 @@ class Scorer:
             print(canvas, *(f"{name} {summary(values)} dB" for name, values in figures.items()), flush=True)
 
     def seams(self) -> None:
-        """Ten windows of 56, with a pin in the sixth. Each seam's change is a ratio to the largest within 10 frames."""
+        """Ten windows of 56, with a pin in the sixth. The middles of the windows show what no seam looks like."""
         window, stride, pins, drift = 56, 38, [], []
-        picture: list[float] = []
-        sound: list[float] = []
+        ratios: dict[str, list[float]] = defaultdict(list)
         length, cuts = window + 9 * stride, range(window, window + 9 * stride, stride)
         for seed, labels in enumerate(random_labels(self.clips // 10)):
             flags = worded(random.choice(PLAIN), labels), seed, "--window", window, "--frames", length
@@ -128,10 +133,9 @@ class Scorer:
             steps = clip.frames.diff(dim=0).abs().mean((1, 2, 3))
             edges = [round(frame * music.SAMPLE_RATE / FPS) for frame in range(1, clip.report["frames"])]
             jumps = torch.stack([part.max() for part in clip.sound.diff().abs().amax(0).tensor_split(edges)])
-            for ratios, changes in ((picture, steps), (sound, jumps)):
-                for cut in cuts:
-                    near = torch.cat([changes[cut - 11 : cut - 1], changes[cut : cut + 10]])
-                    ratios.append(float(changes[cut - 1] / near.max()))
+            for name, changes in (("picture", steps), ("sound", jumps)):
+                ratios[f"{name} at seams"] += [prominence(changes, cut) for cut in cuts]
+                ratios[f"{name} in mid-window"] += [prominence(changes, cut + stride // 2) for cut in cuts]
             first, last = (clip.frames[start : start + stride].mean((0, 2, 3)) for start in (0, cuts[-1]))
             drift.append(255 * float((first - last).abs().max()))
 
@@ -142,8 +146,9 @@ class Scorer:
             pin = f"{frame}:{self.studio.picture_file('pin', pinned)}"
             clip = self.studio.clip(*flags[:-1], cuts[5], "--frame-at", pin)
             pins.append(psnr(clip.frames[frame], pinned))
-        for name, values in (("picture", picture), ("sound", sound)):
-            print(f"{name} at {len(values)} seams: median {median(values):.2f}, worst {max(values):.2f}")
+        for name, values in ratios.items():
+            above = sum(value > 1 for value in values)
+            print(f"{name}: median {median(values):.2f}, worst {max(values):.2f}, {above} of {len(values)} above 1")
         print(f"drift of the mean colour in levels: mean {mean(drift):.1f}, worst {max(drift):.1f}")
         print(f"a pin in window 6, {summary(pins)} dB", flush=True)
 
