@@ -1,19 +1,11 @@
-"""Random prompts, plain or in H3's structure, and the tokenizer that is trained on them."""
+"""Random prompts, plain or in H3's structure."""
 
 from __future__ import annotations
 
-import json
 import random
 from collections.abc import Iterable
-from pathlib import Path
 
-from tokenizers import pre_tokenizers, trainers
-from transformers import Qwen2Tokenizer
 from words import ADVERBS, ATTRIBUTES, KNOWN, MOTIONS, SYNONYMS
-
-VOCABULARY = 2560
-ADDED_TOKENS = "endoftext im_start im_end vision_start vision_end image_pad video_pad".split()
-MARKERS = "<d> </d> <|cutoff|> <|lyrics_start|> <|lyrics_end|> <|caption_start|> <|caption_end|>".split()
 
 THINGS = "orb orb ball ball balloon balloon sphere lantern bubble globe moon sun planet light marble".split()
 TRAVEL = "drifts drifting floats floating moves moving flies flying glides gliding goes rolls".split()
@@ -118,23 +110,3 @@ class Grammar:
         label = f"<Picture {rng.choice('1112')}>" * referenced
         sentence = self.sentence(asked, fillers, label)
         return self.structured(sentence, label) if structured else sentence, asked
-
-
-def write_tokenizer(folder: Path, seed: int) -> None:
-    """A byte-level BPE in which each word of the grammar is one token, capitalised or not."""
-    grammar = Grammar((a + b for a in "bcdfghklmnprstvw" for b in "aeiou"), seed)
-    words = [*KNOWN, *THINGS, *TRAVEL, *FLAVOUR, *GLUE]
-    corpus = [lead + form for word in words for form in (word, word.title()) for lead in ("", " ")] * 60
-    corpus += [grammar.prompt(8, number % 10 == 0, number % 3 == 0)[0] for number in range(3000)]
-    backend, alphabet = Qwen2Tokenizer().backend_tokenizer, pre_tokenizers.ByteLevel.alphabet()
-    size = VOCABULARY - len(ADDED_TOKENS) - len(MARKERS)
-    trainer = trainers.BpeTrainer(vocab_size=size, initial_alphabet=alphabet, show_progress=False)
-    backend.train_from_iterator(corpus, trainer)
-    merges = json.loads(backend.to_str())["model"]["merges"]
-    vocabulary = {token: index for index, token in enumerate(dict.fromkeys([*sorted(alphabet), *map("".join, merges)]))}
-    added = {index: {"content": f"<|{name}|>"} for index, name in enumerate(ADDED_TOKENS, len(vocabulary))}
-    config = {"tokenizer_class": "Qwen2Tokenizer", "added_tokens_decoder": added, "additional_special_tokens": MARKERS}
-    folder.mkdir(parents=True)
-    (folder / "vocab.json").write_text(json.dumps(vocabulary, ensure_ascii=False), encoding="utf-8")
-    (folder / "merges.txt").write_text("".join(f"{a} {b}\n" for a, b in merges), encoding="utf-8")
-    (folder / "tokenizer_config.json").write_text(json.dumps(config, indent=2) + "\n", encoding="utf-8")

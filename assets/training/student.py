@@ -12,9 +12,9 @@ import networks
 import torch
 import torch.nn.functional as F
 from machine import DEVICE, autocast, compiled, constant
-from prompts import VOCABULARY
 from torch import Tensor, nn
 from transformers import Qwen2Tokenizer
+from vocabulary import VOCABULARY, spellings
 from words import SYNONYMS
 
 GROUP = 16
@@ -78,7 +78,7 @@ class Student(nn.Module):
         dit = self.dit
         self.tokens.weight.mul_(0.3)
         for words in SYNONYMS.values():  # synonyms start out together
-            forms = [lead + form for word in words for form in (word, word.title()) for lead in ("", " ")]
+            forms = spellings(words)
             self.tokens.weight[[tokenizer.encode(form)[-1] for form in forms]] = 1.5 * torch.randn(networks.TEXT_WIDTH)
 
         # Nearly every step of the shift-12 schedule has t < 0.2, where the sinusoids barely move: use fixed ramps.

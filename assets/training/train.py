@@ -13,10 +13,10 @@ import checkpoint
 import torch
 from fit import Stage
 from latents import write_basis
-from prompts import write_tokenizer
 from train_audio import train_audio_decoder, train_audio_encoder
 from train_dit import train_dit
 from train_video import train_decoder, train_encoder, train_preview
+from vocabulary import hide_lookalikes, write_tokenizer
 from welcome import write_welcome
 
 STAGES = {
@@ -92,6 +92,7 @@ def main() -> None:
         else:
             write_tokenizer(work / "tokenizer", seed)
             write_basis(work)
+    hide_lookalikes(work / "tokenizer")
 
     processes = []
     for name, seconds in (dict(arguments.stages) or USUAL_SECONDS).items():

@@ -65,6 +65,16 @@ func TestEncodeMatchesTransformers(t *testing.T) {
 	checkCases(t, os.DirFS(demoFolder), "testdata/demo.json")
 }
 
+// The demo knows words by their tokens alone, so it would draw mountains for whoever speaks.
+func TestTheDemoFindsNoneOfItsWordsWithinOthers(t *testing.T) {
+	tokenizer := mustLoad(t, os.DirFS(demoFolder))
+	for word, within := range map[string]string{" speaks": "peaks", "Speaks": "peaks", " blurred": "red", " group": "up", " season": " sea"} {
+		if known := tokenizer.Encode(within); len(known) != 1 || slices.Contains(tokenizer.Encode(word), known[0]) {
+			t.Errorf("%q is %v, and %q is %v", word, tokenizer.Encode(word), within, known)
+		}
+	}
+}
+
 func TestReleasedTokenizer(t *testing.T) {
 	reference := os.Getenv("H3STUDIO_REFERENCE")
 	if reference == "" {
