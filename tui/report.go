@@ -54,7 +54,7 @@ func activity(take session.Take) string {
 	}
 	switch now := phases[phaseOf(take)]; {
 	case now.id == session.Denoising:
-		return fmt.Sprintf("Step %d of %d", min(take.Step+1, take.Steps), take.Steps)
+		return fmt.Sprintf("Step %d of %d", min(take.Step+1, cmp.Or(take.PauseAfter, take.Steps), take.Steps), take.Steps)
 	case take.Progress.Total > 1:
 		return fmt.Sprintf("%s %d/%d", now.long, take.Progress.Done, take.Progress.Total)
 	default:
