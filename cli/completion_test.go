@@ -65,7 +65,7 @@ func TestCompletionOffersTheFlagsThatHelpLists(t *testing.T) {
 }
 
 // Each script types $1 and a Tab in a real shell, on a terminal of zsh's making, and prints the line that results.
-const pressTab = `zmodload zsh/zpty
+const pressTab = `zmodload zsh/zpty || exit
 zpty shell "TERM=xterm $2"
 zpty -w shell "$3; h3studio completion $4 >script; source ./script; echo RE''ADY"
 zpty -r shell _ '*READY*'
