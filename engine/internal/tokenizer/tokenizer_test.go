@@ -66,7 +66,7 @@ func TestEncodeMatchesTransformers(t *testing.T) {
 }
 
 // The demo knows words by their tokens alone, so it would draw mountains for whoever speaks.
-func TestTheDemoFindsNoneOfItsWordsWithinOthers(t *testing.T) {
+func TestTheDemoDoesNotFindItsWordsInCommonLookalikes(t *testing.T) {
 	tokenizer := mustLoad(t, os.DirFS(demoFolder))
 	for word, within := range map[string]string{" speaks": "peaks", "Speaks": "peaks", " blurred": "red", " group": "up", " season": " sea"} {
 		if known := tokenizer.Encode(within); len(known) != 1 || slices.Contains(tokenizer.Encode(word), known[0]) {
