@@ -1,13 +1,10 @@
 package metal
 
 import (
-	"fmt"
 	"math"
-	"path/filepath"
 	"testing"
 
 	"github.com/h3studio/h3studio/engine"
-	"github.com/h3studio/h3studio/internal/media"
 	"github.com/h3studio/h3studio/internal/modeltest"
 	"github.com/h3studio/h3studio/kernels"
 	"github.com/h3studio/h3studio/kernels/cpu"
@@ -17,18 +14,7 @@ import (
 // The engine's tests compare the CPU with each network's authors.
 func TestTheOptionalNetworksMatchTheCPU(t *testing.T) {
 	skipIfShort(t)
-	dir, video := modeltest.Copy(t, "../testdata/tiny"), t.TempDir()
-	modeltest.Upscaler(32).Write(t, filepath.Join(dir, "h3_upscaler.safetensors"))
-	modeltest.SmallQwen(16).Write(t, filepath.Join(dir, "qwen3vl_4b.safetensors"))
-	modeltest.Projection(16).Write(t, filepath.Join(dir, "clipproj.safetensors"))
-	modeltest.ControlNet().Write(t, filepath.Join(dir, "h3_controlnet.safetensors"))
-	for i := range 5 {
-		frame := media.NewPicture(32, 32)
-		for j := range frame.RGB {
-			frame.RGB[j] = byte(30*i + j%100)
-		}
-		check(t, media.WritePNG(fmt.Sprintf("%s/%04d.png", video, i), frame))
-	}
+	dir, video := modeltest.WithOptionalNetworks(t, "../testdata/tiny")
 	model, err := engine.OpenModel(engine.Source{Dir: dir, ClipProj: true})
 	check(t, err)
 	t.Cleanup(func() { check(t, model.Close()) })

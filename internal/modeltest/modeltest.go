@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/h3studio/h3studio/internal/media"
 )
 
 // Copy returns a copy of the tiny model at dir.
@@ -18,6 +20,23 @@ func Copy(t testing.TB, dir string) string {
 	model := filepath.Join(t.TempDir(), "tiny")
 	check(t, os.CopyFS(model, os.DirFS(dir)))
 	return model
+}
+
+// WithOptionalNetworks returns a copy of a checkpoint with an upscaler, ClipProj and a ControlNet, and a folder of frames.
+func WithOptionalNetworks(t testing.TB, dir string) (model, video string) {
+	model, video = Copy(t, dir), t.TempDir()
+	Upscaler(32).Write(t, filepath.Join(model, "h3_upscaler.safetensors"))
+	SmallQwen(16).Write(t, filepath.Join(model, "qwen3vl_4b.safetensors"))
+	Projection(16).Write(t, filepath.Join(model, "clipproj.safetensors"))
+	ControlNet().Write(t, filepath.Join(model, "h3_controlnet.safetensors"))
+	for i := range 5 {
+		frame := media.NewPicture(32, 32)
+		for j := range frame.RGB {
+			frame.RGB[j] = byte(30*i + j%100)
+		}
+		check(t, media.WritePNG(fmt.Sprintf("%s/%04d.png", video, i), frame))
+	}
+	return model, video
 }
 
 // WithFlash returns a copy of the tiny model at dir, with files that repeat its blocks to the published depths.
