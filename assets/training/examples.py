@@ -47,9 +47,10 @@ def random_prompts(tokenizer: Qwen2Tokenizer, referenced: bool) -> Prompts:
 class Wordings:
     """The prompts that fit some slots, sorted so that any one can be swapped for another that asks the same."""
 
-    def __init__(self, prompts: Prompts, shortest: int, slots: int) -> None:
+    def __init__(self, prompts: Prompts, shortest: int, slots: int, min_open: int) -> None:
         slots_filled = (prompts.ids >= 0).sum(1)
         usable = (slots_filled >= shortest) & (slots_filled <= min(slots, MAX_PROMPT_TOKENS))
+        usable &= (prompts.asked < 0).sum(1) >= min_open
         ids, asked = prompts.ids[usable], prompts.asked[usable]
         meaning, order = ((asked + 1) * constant(tuple((max(COUNTS) + 1) ** n for n in range(4)))).sum(1).sort()
         self.ids = torch.nn.functional.pad(ids[order], (slots - ids.shape[1], 0), value=-1).contiguous()

@@ -16,6 +16,8 @@ ON_GPU = DEVICE.type == "cuda"
 
 def set_up(seed: int) -> None:
     """Readies a process that trains."""
+    # Examples that are kept would otherwise hold on to the large blocks that drawing them took.
+    os.environ.setdefault("PYTORCH_CUDA_ALLOC_CONF", "expandable_segments:True")
     torch.manual_seed(seed)
     torch.set_num_threads(max(1, (os.cpu_count() or 1) // 4))
     torch.backends.cuda.matmul.allow_tf32 = True

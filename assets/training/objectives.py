@@ -25,7 +25,8 @@ CONDITION_TIME = 0.999
 BATCH_TOKENS = 64512  # 2^10 * 63 has many divisors, so little is lost in padding a sequence to one
 SKIPPING = 0.04  # the share of clips that go without a block, so that --layers blurs the demo rather than breaks it
 SKIPPABLE = 2, 5  # the engine never drops the first two blocks or the last
-ANCHOR_WEIGHT = 2.0
+ANCHOR_WEIGHT = 4.0
+LAST_SIGMA = 12 / 19  # of the demo's eight steps
 WORD_NOISE = 0.04  # as if the embeddings had been through Qwen
 
 
@@ -35,6 +36,7 @@ class Bucket:
     share: int
     tokens: int = 24  # room for the prompt, at least
     min_tokens: int = 1
+    min_open: int = 0  # attributes that the prompt leaves to the seed
 
 
 class Residuals(NamedTuple):
@@ -53,7 +55,8 @@ def random_sigmas(count: int) -> Tensor:
     """Points on the video's schedule, with extra weight on pure noise and on the last steps."""
     branch, draw = uniform(2, count)
     base = torch.where(branch < 0.1, 1.0, 0.02 + 0.98 * draw)
-    return torch.where(branch < 0.66, 12 * base / (1 + 11 * base), 0.15 + 0.72 * draw.sqrt())
+    late = torch.where(branch < 0.74, LAST_SIGMA, 0.15 + 0.72 * draw.sqrt())
+    return torch.where(branch < 0.58, 12 * base / (1 + 11 * base), late)
 
 
 def noise_with_factors(factors: Tensor, audio: Tensor) -> Tensor:
@@ -91,7 +94,9 @@ class Objective:
         while BATCH_TOKENS % tokens:
             tokens += GROUP
         self.batch = BATCH_TOKENS // tokens if ON_GPU else 2
-        self.wordings = Wordings(prompts, bucket.min_tokens, tokens - layout.non_text_tokens - layout.label_slots)
+        slots = tokens - layout.non_text_tokens - layout.label_slots
+        self.wordings = Wordings(prompts, bucket.min_tokens, slots, bucket.min_open)
+        self.first_steps = 0.35 if bucket.min_open else 0.0  # the first step decides what the prompt leaves open
         self.drawer = Drawer(bucket.request, layout, self.wordings, basis, tracks)
 
     def text(self, network: TrainingDiT, prompt: Tensor, pictures: Tensor) -> list[Segment]:
@@ -166,13 +171,16 @@ class Objective:
 
     def loss(self, network: TrainingDiT) -> Tensor:
         """The loss; then the picture's error at high and low noise and at the anchors, and the sound's."""
-        examples, audio_error, video_error, sigma = self.residuals(network, random_sigmas(self.batch), SKIPPING)
+        sigma = torch.where(chance(self.first_steps, self.batch), 1.0, random_sigmas(self.batch))
+        examples, audio_error, video_error, sigma = self.residuals(network, sigma, SKIPPING)
         by_token, by_latent = video_error.square().mean(2), audio_error.square().mean(2)
         made = Streams(torch.ones_like(by_token), torch.ones_like(by_latent))
         if self.request.job:  # the engine ignores the velocity of held tokens
             made = Streams(*((~held).float() for held in examples.held))
-        after_token = examples.story.anchors[:, None] - self.layout.video[:, :1] / UNITS_PER_FRAME
-        anchored = ((after_token > -0.5) & (after_token < 3.5)).any(2) * float(self.request.anchors > 0)
+        frame = self.layout.video[:, :1] / UNITS_PER_FRAME
+        after_token = examples.story.anchors[:, None] - frame
+        at_seam = (frame < 1.5) & (self.request.overlap > 0)
+        anchored = ((after_token > -0.5) & (after_token < 3.5) | at_seam).any(2) * float(self.request.anchors > 0)
         video, audio = mean_of(by_token * (1 + ANCHOR_WEIGHT * anchored), made.video), mean_of(by_latent, made.audio)
         loss = ((video + 1e-3).sqrt() + 0.2 * (audio + 1e-3).sqrt()).mean()  # the root evens out the timesteps
         # Token by token, or the orb would outweigh the faint errors of the scenery, which flicker and show at seams.

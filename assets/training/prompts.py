@@ -100,7 +100,7 @@ class Grammar:
 
     def prompt(self, most_fillers: int, structured: bool, referenced: bool) -> tuple[str, Asked]:
         rng = self.rng
-        shares = [rng.choice((1.0, 0.85, 0.85, 0.6, 0.3))] * len(ATTRIBUTES)
+        shares = [rng.choices((1.0, 0.85, 0.6, 0.3, 0.0), (3, 6, 3, 3, 1))[0]] * len(ATTRIBUTES)
         shares[2] *= 0.25 if referenced else 1
         asked = tuple(
             rng.randrange(len(values)) if rng.random() < share else -1

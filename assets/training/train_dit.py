@@ -20,7 +20,7 @@ from tracks import Tracks
 from transformers import Qwen2Tokenizer
 
 ROUNDS = 5  # of drawing clips, which fill about 25 GB
-DRAWING = 0.18, 0.3  # by these shares of the stage's time drawing stops, if the block is compiled and if it is not
+DRAWING = 0.11, 0.18  # by these shares of the stage's time drawing stops, if the block is compiled and if it is not
 
 
 def fill_compiler_cache() -> None:
