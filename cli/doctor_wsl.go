@@ -4,12 +4,10 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"regexp"
 	"strings"
-)
 
-// onWindowsDrive matches the paths at which WSL mounts Windows' drives.
-var onWindowsDrive = regexp.MustCompile(`^/mnt/[a-z](/|$)`)
+	"github.com/h3studio/h3studio/internal/userfile"
+)
 
 // wsl reports what WSL2 hides from the other checks. root is the file system, and free is disk.Free.
 func (c *diagnosis) wsl(root fs.FS, free func(dir string) (int64, bool), modelDir string) {
@@ -40,7 +38,7 @@ func (c *diagnosis) wsl(root fs.FS, free func(dir string) (int64, bool), modelDi
 			size(virtual), size(drive))
 	}
 
-	if absolute, err := filepath.Abs(modelDir); err == nil && modelDir != "" && onWindowsDrive.MatchString(absolute) {
+	if absolute, err := filepath.Abs(modelDir); err == nil && modelDir != "" && userfile.OnWindowsDrive(absolute) {
 		c.note("WSL2 model", "%s is on a Windows drive, which WSL2 reads slowly: copy it to your Linux home, "+
 			"or run h3studio for Windows", modelDir)
 	}
