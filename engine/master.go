@@ -80,7 +80,7 @@ func linkSegments(segments []splice.Segment, dir string, names map[string]string
 	for i, s := range segments {
 		switch {
 		case names[s.File] != "":
-		case !isFolder(s.File):
+		case !disk.IsFolder(s.File):
 			name := fmt.Sprintf("piece-%04d.bin", len(names)+1)
 			names[s.File] = name
 			err = disk.Link(s.File, filepath.Join(dir, name))

@@ -7,6 +7,7 @@ import (
 
 	"github.com/h3studio/h3studio/engine/internal/locate"
 	"github.com/h3studio/h3studio/engine/internal/weights"
+	"github.com/h3studio/h3studio/internal/disk"
 	"github.com/h3studio/h3studio/internal/hub"
 )
 
@@ -40,7 +41,7 @@ func FindModels(folders ...string) (found []Found) {
 func hasDiT(dir string) bool {
 	all, err := Source{Dir: dir}.sites()
 	if err != nil {
-		return isFolder(dir) // the list then shows the error
+		return disk.IsFolder(dir) // the list then shows the error
 	}
 	_, official := all[0].First(slices.Concat(fl2vaFolders, ref2vaFolders), "*.safetensors")
 	isDiT := func(c locate.Candidate) bool { return c.Kind == weights.DiT }

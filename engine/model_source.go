@@ -4,12 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/h3studio/h3studio/engine/internal/locate"
 	"github.com/h3studio/h3studio/engine/internal/weights"
+	"github.com/h3studio/h3studio/internal/disk"
 	"github.com/h3studio/h3studio/internal/hub"
 )
 
@@ -59,13 +59,13 @@ func (s Source) sites() (sites, error) {
 		return nil, errors.New("no model was named: give its folder")
 	case dir == "":
 		return sites{locate.Embedded(s.FS)}, nil
-	case !isFolder(dir):
+	case !disk.IsFolder(dir):
 		return nil, fmt.Errorf("%s is not a folder, nor a repository in the Hugging Face cache: "+
 			"name the model's folder, or run `h3studio pull`", dir)
 	}
 	// One partition's folder stands for the release that it is part of.
 	name := filepath.Base(dir)
-	if (name == "FL2VA" || name == "Ref2VA") && isFolder(filepath.Join(dir, "transformer")) {
+	if (name == "FL2VA" || name == "Ref2VA") && disk.IsFolder(filepath.Join(dir, "transformer")) {
 		dir = filepath.Dir(filepath.Clean(dir))
 	}
 	own, err := locate.Named(dir)
@@ -78,11 +78,6 @@ func (s Source) sites() (sites, error) {
 		all = append(all, locate.CachedSites()...)
 	}
 	return all, nil
-}
-
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }
 
 // first returns the first of the folders, at any site, that has a file.

@@ -11,6 +11,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/h3studio/h3studio/internal/disk"
 	"github.com/h3studio/h3studio/server/internal/gate"
 	"github.com/h3studio/h3studio/server/internal/intake"
 	"github.com/h3studio/h3studio/server/internal/remote"
@@ -64,7 +65,7 @@ func Listen(options Options) (*Server, error) {
 		machine, _ := os.Hostname() // without it, the address still serves
 		options.Hosts = append([]string{cmp.Or(host, machine), machine}, options.Hosts...)
 	}
-	if info, err := os.Stat(options.Files); options.Files != "" && (err != nil || !info.IsDir()) {
+	if options.Files != "" && !disk.IsFolder(options.Files) {
 		return nil, fmt.Errorf("%s is not a folder, so requests cannot name files in it: check the path", options.Files)
 	}
 	listener, err := net.Listen("tcp", options.Address)

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/h3studio/h3studio/internal/disk"
 )
 
 var (
@@ -27,7 +29,7 @@ func Snapshot(repo string) (dir string, ok bool) {
 		return "", false
 	}
 	dir = filepath.Join(root, "snapshots", commit)
-	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+	if !disk.IsFolder(dir) {
 		return "", false
 	}
 	return dir, true

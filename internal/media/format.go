@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/h3studio/h3studio/internal/disk"
 	"github.com/h3studio/h3studio/internal/media/ffmpeg"
 )
 
@@ -86,6 +87,5 @@ func (f Format) encoder(ctx context.Context) (ffmpeg.Encoder, error) {
 
 // IsFolder reports whether path is a folder, or is spelt as one.
 func IsFolder(path string) bool {
-	info, err := os.Stat(path)
-	return path == "" || os.IsPathSeparator(path[len(path)-1]) || err == nil && info.IsDir()
+	return path == "" || os.IsPathSeparator(path[len(path)-1]) || disk.IsFolder(path)
 }

@@ -6,10 +6,10 @@ import (
 	"errors"
 	"image"
 	"net/http"
-	"os"
 	"regexp"
 	"strings"
 
+	"github.com/h3studio/h3studio/internal/disk"
 	"github.com/h3studio/h3studio/internal/media/binfile"
 	"github.com/h3studio/h3studio/internal/media/heif"
 	"github.com/h3studio/h3studio/internal/media/mov"
@@ -72,7 +72,7 @@ type source interface {
 }
 
 func openSource(ctx context.Context, path string) (source, Info, error) {
-	if stat, err := os.Stat(path); err == nil && stat.IsDir() {
+	if disk.IsFolder(path) {
 		return openFolder(ctx, path)
 	}
 	in, err := openInput(path)

@@ -6,10 +6,10 @@ import (
 	"io/fs"
 	"net/http"
 	"net/url"
-	"os"
 	"path/filepath"
 	"strings"
 
+	"github.com/h3studio/h3studio/internal/disk"
 	"github.com/h3studio/h3studio/internal/userfile"
 	"github.com/h3studio/h3studio/presets"
 	"github.com/h3studio/h3studio/server/internal/reply"
@@ -150,7 +150,7 @@ func (in *Intake) shares(path string) bool {
 		return false
 	}
 	return filepath.WalkDir(path, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Type() == fs.ModeIrregular && isFolder(path) {
+		if err == nil && entry.Type() == fs.ModeIrregular && disk.IsFolder(path) {
 			return fs.ErrPermission // a junction on Windows, which EvalSymlinks does not follow
 		}
 		target, linkErr := filepath.EvalSymlinks(path)
@@ -159,9 +159,4 @@ func (in *Intake) shares(path string) bool {
 		}
 		return cmp.Or(err, linkErr)
 	}) == nil
-}
-
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }

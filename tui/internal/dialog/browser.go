@@ -9,6 +9,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/h3studio/h3studio/internal/disk"
 	"github.com/h3studio/h3studio/tui/internal/async"
 	"github.com/h3studio/h3studio/tui/internal/canvas"
 	"github.com/h3studio/h3studio/tui/internal/files"
@@ -131,7 +132,7 @@ func (b *Browser) chooseUnlisted(text string) tea.Cmd {
 	find := func() ([]string, error) {
 		paths := files.Dropped(text)
 		switch {
-		case b.FoldersOnly && (paths == nil || !files.IsFolder(paths[0])):
+		case b.FoldersOnly && (paths == nil || !disk.IsFolder(paths[0])):
 			return nil, fmt.Errorf("there is no folder %s: check its name, which tab completes", text)
 		case paths == nil:
 			return nil, fmt.Errorf("there is no file %s", text)

@@ -81,12 +81,6 @@ func startsAWord(name, typed string) bool {
 	return slices.ContainsFunc(words, func(word string) bool { return strings.HasPrefix(word, strings.ToLower(typed)) })
 }
 
-// IsFolder reports whether a path names a folder.
-func IsFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
 // ExpandHome reads a leading ~ as the home folder.
 func ExpandHome(path string) string {
 	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(filepath.ToSlash(path), "~/")) {

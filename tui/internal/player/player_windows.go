@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/windows"
 
+	"github.com/h3studio/h3studio/internal/disk"
 	"github.com/h3studio/h3studio/internal/media"
 	"github.com/h3studio/h3studio/tui/internal/files"
 )
@@ -49,7 +50,7 @@ func Listen(ctx context.Context, path string) error {
 // Open shows a clip in the app that the user has for its kind, which may outlive the studio.
 func Open(path string) error {
 	// Windows goes by the name, and would run a program whose content passes for a clip.
-	if !(files.Entry{Name: path}).LooksLikeMedia() && !files.IsFolder(path) {
+	if !(files.Entry{Name: path}).LooksLikeMedia() && !disk.IsFolder(path) {
 		return fmt.Errorf("%s is not named as a picture, video or sound is: rename it, or open it yourself", path)
 	}
 	name, err := windows.UTF16PtrFromString(files.Expand(path))

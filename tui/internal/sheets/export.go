@@ -12,6 +12,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/h3studio/h3studio/internal/disk"
 	"github.com/h3studio/h3studio/internal/media"
 	"github.com/h3studio/h3studio/session"
 	"github.com/h3studio/h3studio/session/export"
@@ -107,7 +108,7 @@ func Export(clip Clip, start func(export.Options) tea.Cmd) *dialog.Sheet {
 		Rows: []*dialog.Row{&s.file, &s.kind, &s.span, &s.size, &s.sound, &s.track},
 		Accept: func() (tea.Cmd, error) {
 			options, _ := s.options() // the summary has checked them
-			options.Path = s.path(files.IsFolder(files.ExpandHome(s.file.Text())))
+			options.Path = s.path(disk.IsFolder(files.ExpandHome(s.file.Text())))
 			options.Soundtrack.Path = typedPath(options.Soundtrack.Path)
 			return start(options), nil
 		},
