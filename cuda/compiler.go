@@ -25,7 +25,8 @@ type compiler struct {
 }
 
 type function struct {
-	// load runs once. Other functions stay usable meanwhile, so uploads go on during a compilation.
+	// build and load run once. Other functions stay usable meanwhile, so uploads go on during a compilation.
+	build  func() (nvrtc.Kernel, error)
 	load   func() error
 	module driver.Module
 	handle driver.Function
@@ -66,8 +67,9 @@ func (c *compiler) lookUp(kernel, instance string) *function {
 		return f
 	}
 	f := new(function)
+	f.build = sync.OnceValues(func() (nvrtc.Kernel, error) { return c.build(kernel, instance) })
 	f.load = sync.OnceValue(func() error {
-		built, err := c.build(kernel, instance)
+		built, err := f.build()
 		if err != nil {
 			return err
 		}

@@ -140,6 +140,9 @@ func open(options kernels.Options) (*device, error) {
 	d.weights = map[*kernels.Weight]*resident{}
 	d.hopper = capability == 90
 	d.valueFormat = valueFormatFor(capability)
+	if options.CacheDir != "" && card.Precision == kernels.Eighth {
+		g.freeOnClose(nil, g.compiler.buildAhead(usualInstances(d.family())))
+	}
 	var multiprocessors int32
 	g.check(driver.DeviceGetAttribute(&multiprocessors, driver.AttributeMultiprocessors, 0).Err())
 	d.multiprocessors = int(multiprocessors)
