@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/h3studio/h3studio/internal/disk"
 )
 
@@ -19,17 +21,21 @@ func InputName(source string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	sums := make([]string, len(members))
+	err = forEach(members, func(i int, member string) (err error) {
+		sums[i], err = disk.Hash(filepath.Join(source, member))
+		return err
+	})
+	if err != nil {
+		return "", err
+	}
 	name := strings.ToValidUTF8(filepath.Base(source), "_") // JSON must be able to hold it
 	whole := sha256.New()
-	for _, member := range members {
-		sum, err := disk.Hash(filepath.Join(source, member))
-		if err != nil {
-			return "", err
-		}
+	for i, member := range members {
 		if member == "" {
-			return path.Join("inputs", sum[:16], name), nil
+			return path.Join("inputs", sums[i][:16], name), nil
 		}
-		_, _ = fmt.Fprintln(whole, sum, member) // a hash never fails
+		_, _ = fmt.Fprintln(whole, sums[i], member) // a hash never fails
 	}
 	return path.Join("inputs", hex.EncodeToString(whole.Sum(nil)[:8]), name), nil
 }
@@ -42,16 +48,23 @@ func (f Folder) Keep(source, name string) error {
 		return err
 	}
 	_, _, inRoot := Root(filepath.Dir(string(f))).Owner(source)
-	for _, member := range members {
+	return forEach(members, func(_ int, member string) error {
 		from, to := filepath.Join(source, member), filepath.Join(f.Path(name), member)
 		if inRoot && os.MkdirAll(filepath.Dir(to), 0o755) == nil && os.Link(from, to) == nil {
-			continue
+			return nil
 		}
-		if err := Copy(from, to); err != nil {
-			return err
-		}
+		return Copy(from, to)
+	})
+}
+
+// forEach works on several files at once, since a take waits for it and a folder of frames has hundreds.
+func forEach(members []string, work func(index int, member string) error) error {
+	var group errgroup.Group
+	group.SetLimit(8)
+	for i, member := range members {
+		group.Go(func() error { return work(i, member) })
 	}
-	return nil
+	return group.Wait()
 }
 
 // members lists the files of a folder. A file has one member, "".
