@@ -15,6 +15,7 @@ func (x *jobRun) finish(ctx context.Context) error {
 	folder := x.job.folder
 	sound := folder.Path(partialSound)
 	defer func() { _ = os.Remove(sound) }() // it is gone already if all went well
+	// The sound goes first, so that ffmpeg encodes it beside the picture. Adding it later takes a second ffmpeg.
 	if err := x.run.WriteSound(ctx, sound); err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/h3studio/h3studio/presets"
 )
@@ -31,11 +32,12 @@ func (l *Local) Create(ctx context.Context, order Order) ([]Take, error) {
 	if order.PauseAfter < 0 {
 		return nil, fmt.Errorf("a take cannot pause after %d steps", order.PauseAfter)
 	}
+	ordered := time.Now()
 	plan, err := l.planner.planExactly(ctx, order.Recipe.WithPaths(absolute))
 	if err != nil {
 		return nil, err
 	}
-	return l.store.create(order, plan, l.options.Setup)
+	return l.store.create(order, plan, l.options.Setup, ordered)
 }
 
 // Pause implements Session.

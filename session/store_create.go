@@ -7,11 +7,12 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/h3studio/h3studio/engine"
 	"github.com/h3studio/h3studio/internal/folders"
 )
 
-// create makes a paused take for each seed of a planned order.
-func (s *store) create(order Order, plan Plan, setup Setup) ([]Take, error) {
+// create makes a paused take for each seed of a planned order, which came in at that time.
+func (s *store) create(order Order, plan Plan, setup Setup, ordered time.Time) ([]Take, error) {
 	recipe, sources, err := nameInputs(plan.Recipe)
 	if err != nil {
 		return nil, err
@@ -33,7 +34,7 @@ func (s *store) create(order Order, plan Plan, setup Setup) ([]Take, error) {
 		if order.Seeds > 1 {
 			r.Group = cmp.Or(r.Group, r.ID)
 		}
-		if err := r.fillFolder(sources); err != nil {
+		if err := r.fillFolder(sources, ordered); err != nil {
 			return nil, errors.Join(err, r.folder.Remove())
 		}
 		for name := range sources {
@@ -41,17 +42,19 @@ func (s *store) create(order Order, plan Plan, setup Setup) ([]Take, error) {
 		}
 		takes = append(takes, r.view())
 		r.Recipe.Seed++
+		ordered = time.Now()
 	}
 	return takes, nil
 }
 
 // fillFolder writes the record last, since it is what makes the folder a take.
-func (r *record) fillFolder(sources map[string]string) error {
+func (r *record) fillFolder(sources map[string]string, ordered time.Time) error {
 	for name, source := range sources {
 		if err := r.folder.Keep(source, name); err != nil {
 			return err
 		}
 	}
+	r.Receipt.Phases = map[Phase]engine.Cost{Preparing: {Seconds: time.Since(ordered).Seconds()}}
 	return r.write()
 }
 
