@@ -2,6 +2,9 @@ package cli
 
 import (
 	"errors"
+	"fmt"
+	"os"
+	"slices"
 
 	"github.com/h3studio/h3studio/engine"
 	"github.com/h3studio/h3studio/session"
@@ -20,6 +23,12 @@ func (e *editCommand) check(given givenFlags) error {
 	case !given.has("range", "mask", "only", "strength", "outpaint", "upscale", "bridge-to", "lip-sync", "recipe"):
 		return usageError{errors.New("say what to remake, with --range, --mask, --only, --strength, --outpaint, " +
 			"--upscale, --bridge-to or --lip-sync")}
+	}
+	for _, arg := range given.fieldArgs(false) {
+		// Only a recipe has files to clear. Otherwise this is a slip, which would remake more than was meant.
+		if slices.Contains([]string{"mask", "lip-sync", "bridge-to"}, arg.Flag) && arg.Values[0] == "" && !given.has("recipe") {
+			return usageError{fmt.Errorf("--%s is empty: name a file, or leave the flag out", arg.Flag)}
+		}
 	}
 	return e.Flags.checkAll(given)
 }
@@ -45,7 +54,13 @@ func (e *editCommand) Run(c *console) error {
 		if err != nil {
 			return err
 		}
-		base = fields.EditOf(take.Recipe, c.given.has)
+		asked, _ := fields.Apply(engine.Recipe{}, c.given.fieldArgs(false)) // order reports any error
+		base = fields.EditOf(take.Recipe, asked.Edit.Range, c.given.has, func(id string) (engine.Recipe, bool) {
+			earlier, err := s.Take(c.ctx, id)
+			return earlier.Recipe, err == nil
+		})
+	} else if _, err := os.Stat(source.Path); err != nil {
+		return fmt.Errorf("%w: name a video, or a take by its number", err)
 	} else if !c.given.has("prompt", "prompt-file", "recipe") {
 		return usageError{errors.New("say what the clip shows, with -p or --prompt-file: only a take has its own prompt")}
 	}

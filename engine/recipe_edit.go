@@ -73,6 +73,11 @@ func (e Edit) bridges() bool { return e.BridgeTo != Clip{} }
 
 func (e Edit) outpaints() bool { return e.Outpaint != Size{} }
 
+// KeepsSound reports whether the edit is of a kind that leaves the sound as it is.
+func (e Edit) KeepsSound() bool {
+	return e.Only == PictureStream || e.Mask != "" || e.outpaints() || e.Upscale > 0
+}
+
 // startsFromSource reports whether sampling begins at the noised source, and not at pure noise.
 func (e Edit) startsFromSource() bool {
 	return e.Strength > 0 && e.Strength < 1 || e.Strength == 0 && e.Upscale > 0

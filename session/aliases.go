@@ -14,6 +14,8 @@ type (
 	Reference = engine.Reference
 	// A Pin is a picture, a clip or a sound at one frame.
 	Pin = engine.Pin
+	// A Range is the seconds that an edit remakes.
+	Range = engine.Range
 	// An Extension names the source of a clip that continues another.
 	Extension = engine.Extension
 	// A Window is a stretch of a clip that is denoised in one piece.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/h3studio/h3studio/internal/prompt"
 	"github.com/h3studio/h3studio/session"
+	"github.com/h3studio/h3studio/session/fields"
 	"github.com/h3studio/h3studio/tui/internal/async"
 	"github.com/h3studio/h3studio/tui/internal/files"
 	"github.com/h3studio/h3studio/tui/internal/form"
@@ -249,16 +250,10 @@ func (c *composer) reopen(recipe session.Recipe, from string) tea.Cmd {
 
 // extendTake makes the next take continue the first frames of another, or all of it if frames is zero.
 func (c *composer) extendTake(take session.Take, frames int) tea.Cmd {
-	r := take.Recipe
-	if last := len(r.Windows()) - 1; last < len(r.WindowPrompts) && r.WindowPrompts[last] != "" {
-		r.Prompt, r.OriginalPrompt = r.WindowPrompts[last], ""
-	}
-	r.WindowPrompts = nil
+	r := fields.ExtensionOf(take.Recipe, cmp.Or(frames, take.Recipe.Length()))
 	r.Seed = c.form.Recipe.Seed
 	r.Frames = c.form.Frames()
 	r.Overlap = form.OverlapWithin(r.Overlap, cmp.Or(frames, take.Recipe.Length()))
-	r.Speed = r.SpeedAt(take.Steps)
-	r.Changes = nil
 	c.setRecipe(r)
 	c.changeInputs(form.ClearKeyframes)
 	return c.extend(session.Extension{Take: take.ID, Frames: frames})

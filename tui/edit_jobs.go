@@ -69,6 +69,9 @@ func (j editJobs) choices() []dialog.Choice {
 		}}
 	}
 	retake := choice("Retake the range", "picture and sound", ranged, cut.Retake, (*editJob).plan)
+	if ranged == "" && c.Order(cut.Retake).Recipe.Edit.Only != "" {
+		retake.Detail = "keeps your sound"
+	}
 	if !hasRange {
 		retake.Text, retake.Detail = "Retake it whole", "with a new seed"
 	}

@@ -95,6 +95,13 @@ func TestADraftIsFinishedAtTwiceTheSize(t *testing.T) {
 		t.Errorf("the second take is of %+v", r)
 	}
 	u.see("Take 0002 ✓ done")
+
+	u.press("E")
+	u.see("to take 0002")
+	u.press("enter")
+	if r := u.take("3", session.Done).Recipe; r.Extend.Take != "0002" || r.Edit.Upscale != 0 {
+		t.Errorf("the extension is of %+v", r)
+	}
 }
 
 func TestAnUpscaleThatWaitsOutlivesTheStudio(t *testing.T) {

@@ -73,7 +73,9 @@ func (c *takeControls) doubling() dialog.Choice {
 }
 
 func upscaleOf(take session.Take) session.Order {
-	recipe := fields.EditOf(take.Recipe, func(flags ...string) bool { return slices.Contains(flags, "upscale") })
+	given := func(flags ...string) bool { return slices.Contains(flags, "upscale") }
+	none := func(string) (session.Recipe, bool) { return session.Recipe{}, false } // it keeps the prompt and the sound
+	recipe := fields.EditOf(take.Recipe, session.Range{}, given, none)
 	recipe.Edit.Source.Take = take.ID
 	recipe.Edit.Upscale = 2
 	return session.Order{Recipe: recipe}

@@ -38,8 +38,8 @@ func editFields() []Field {
 			Key: "outpaint", Label: "Outpaint", Placeholder: "WxH",
 			Help: "In an edit, put the source in the middle of this canvas, and make the margins.",
 		}),
-		count(func(r *recipe) *int { return &r.Edit.Upscale }, "try 2", Field{
-			Key: "upscale", Label: "Upscale", Choices: []string{"2"},
+		describe(func(r *recipe) *int { return &r.Edit.Upscale }, sprint, parseUpscale, Field{
+			Key: "upscale", Label: "Upscale", Placeholder: "N", Choices: []string{"2"},
 			Help: "In an edit, 2 doubles the width and the height and remakes the fine detail. The sound is kept.",
 		}),
 		choice(func(r *recipe) *engine.Upscaling { return &r.Edit.UpscaleBy }, Field{
@@ -106,6 +106,13 @@ func parseStrength(text string) (float64, error) {
 	return strength, nil
 }
 
+func parseUpscale(text string) (int, error) {
+	if text != "2" {
+		return 0, mustBe(text, "2")
+	}
+	return 2, nil
+}
+
 func formatSize(s engine.Size) string { return fmt.Sprintf("%dx%d", s.Width, s.Height) }
 
 func parseSize(text string) (engine.Size, error) {
@@ -116,27 +123,4 @@ func parseSize(text string) (engine.Size, error) {
 		return engine.Size{}, mustBe(text, "WIDTHxHEIGHT, such as 1024x576")
 	}
 	return engine.Size{Width: width, Height: height}, nil
-}
-
-// EditOf returns what an edit takes from the recipe of its source, given its flags. The same seed would
-// make much the same again.
-func EditOf(source engine.Recipe, given func(flags ...string) bool) engine.Recipe {
-	r := engine.Recipe{Prompt: source.Prompt, OriginalPrompt: source.OriginalPrompt, Seed: source.Seed + 1}
-	Inherit(&r, source)
-	if given("outpaint", "upscale", "width", "height") {
-		r.RenderWidth, r.RenderHeight = 0, 0
-	}
-	if given("upscale") {
-		r.Steps = 0 // a second pass has its own
-	}
-	// The prompt may name the keyframes, so they stay wherever the frames keep their numbers and their shape.
-	if source.Frames == source.Length() && !given("outpaint", "bridge-to") {
-		r.FirstFrame, r.FirstFit = source.FirstFrame, source.FirstFit
-		r.LastFrame, r.LastFit = source.LastFrame, source.LastFit
-		r.Pins = source.Pins
-	}
-	if (source.LipSync != "" || source.Soundtrack != "") && !given("bridge-to") {
-		r.Edit.Only = engine.PictureStream // the sound is the user's own
-	}
-	return r
 }

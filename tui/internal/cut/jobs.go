@@ -62,15 +62,17 @@ func (j Job) TakesBox() bool { return j == Inpaint || j == LipSync }
 // Order returns a job's order for the take on show and the range. The caller adds the job's files and sizes.
 func (c *Cut) Order(job Job) session.Order {
 	take := c.Take()
-	r := fields.EditOf(take.Recipe, func(flags ...string) bool { return slices.Contains(flags, string(job)) })
-	r.Edit.Source.Take = take.ID
+	var part session.Range
+	if frames, within := c.TakeRange(); within && job.takesRange() {
+		part.Start, part.End = format.Seconds(frames.First), format.Seconds(frames.End)
+	}
+	given := func(flags ...string) bool { return slices.Contains(flags, string(job)) }
+	r := fields.EditOf(take.Recipe, part, given, c.recipeOf)
+	r.Edit.Source.Take, r.Edit.Range = take.ID, part
 	for _, other := range c.Shot().Takes { // the same seed would give the same edit again
 		if other.Recipe.Edit.Source.Take == take.ID {
 			r.Seed = max(r.Seed, other.Recipe.Seed+1)
 		}
-	}
-	if frames, within := c.TakeRange(); within && job.takesRange() {
-		r.Edit.Range.Start, r.Edit.Range.End = format.Seconds(frames.First), format.Seconds(frames.End)
 	}
 	switch job {
 	case Sound:
@@ -79,6 +81,13 @@ func (c *Cut) Order(job Job) session.Order {
 		r.Edit.Upscale = 2
 	}
 	return session.Order{Recipe: r, Preset: format.If(r.Speed == take.Recipe.Speed, take.Preset)}
+}
+
+func (c *Cut) recipeOf(take string) (session.Recipe, bool) {
+	if i := takeIndex(c.Shot(), take); i >= 0 {
+		return c.Shot().Takes[i].Recipe, true
+	}
+	return session.Recipe{}, false
 }
 
 // Enlarged returns the canvas of the take on show with a margin of about a sixth on those sides.
