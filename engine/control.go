@@ -83,7 +83,7 @@ func (p *Plan) probeControl(ctx context.Context) error {
 	case left < needed-tolerance:
 		p.warn("%s covers %.1f s of %.1f s, so its last frame controls the rest", path, left, needed)
 	case left > needed+tolerance && r.Control.Start == 0:
-		p.warn("%s lasts %.1f s, and only the first %.1f s are used: make the clip longer for more", path, left, needed)
+		p.warn("%s lasts %.1f s, and this clip uses only the first %.1f s", path, left, needed)
 	}
 	return nil
 }

@@ -1,9 +1,12 @@
 package engine
 
 import (
+	"bytes"
 	"fmt"
 	"image"
+	"image/png"
 	"math"
+	"os"
 	"reflect"
 	"slices"
 	"testing"
@@ -212,11 +215,15 @@ func TestEachWindowHearsItsShareOfALipSyncTrack(t *testing.T) {
 func TestImpossibleEditsAreRefusedWithARemedy(t *testing.T) {
 	model, source := openModel(t, Source{Dir: tinyModel}), writeFrames(t, 48, 32, 32).Clip
 	black, sound := writeMask(t, t.TempDir()+"/mask.png", []byte{9}), writeSound(t, 1)
+	layer, painted := t.TempDir()+"/layer.png", new(bytes.Buffer)
+	check(t, png.Encode(painted, &image.NRGBA{Pix: []byte{255, 255, 255, 255, 0, 0, 0, 0}, Stride: 8, Rect: image.Rect(0, 0, 2, 1)}))
+	check(t, os.WriteFile(layer, painted.Bytes(), 0o644))
 	for want, change := range map[string]func(*Recipe, *Edit){
 		"keep it within 0-2.00":      func(_ *Recipe, e *Edit) { e.Range = Range{Start: 1, End: 3} },
 		"lies outside the clip":      func(_ *Recipe, e *Edit) { e.Range.Start = 2 },
 		"A below B":                  func(_ *Recipe, e *Edit) { e.Range = Range{Start: 1, End: 1} },
 		"nothing would be remade":    func(_ *Recipe, e *Edit) { e.Mask = black },
+		"with no transparency":       func(_ *Recipe, e *Edit) { e.Mask = layer },
 		"must be a picture or a":     func(_ *Recipe, e *Edit) { e.Mask = sound },
 		"nothing is left to remake":  func(_ *Recipe, e *Edit) { e.Mask, e.Only = black, SoundStream },
 		"must be picture or sound":   func(_ *Recipe, e *Edit) { e.Only = "video" },

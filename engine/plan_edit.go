@@ -156,7 +156,7 @@ func (p *Plan) chooseEditCanvas(r *Recipe) error {
 	case e.outpaints() && box == image.Rect(0, 0, r.Width, r.Height):
 		return fmt.Errorf("the source, %dx%d, fills a canvas of %dx%d, so there are no margins to make: "+
 			"outpaint to a wider or a taller one", s.width, s.height, r.Width, r.Height)
-	case e.Upscale == 0 && (box.Dx() != s.width || box.Dy() != s.height):
+	case box.Dx() != scale*s.width || box.Dy() != scale*s.height:
 		p.warn("the source is %dx%d, so it is resized or cropped to %dx%d", s.width, s.height, box.Dx(), box.Dy())
 	}
 	if t := p.edited.target; e.bridges() && (t.width != r.Width || t.height != r.Height) {

@@ -36,7 +36,8 @@ func (p *Plan) checkGuide(in *Input) error {
 	case in.Kind == media.Image:
 		return nil
 	case kept > min(p.Recipe.Frames, MaxFrames):
-		return fmt.Errorf("%s is too long to pin, at %d frames: trim it to %d", in.Path, in.Frames, guideFrames(room))
+		return fmt.Errorf("%s is too long to pin, at %d frames, since %d fit from frame %d on: trim it to %d",
+			in.Path, in.Frames, room, in.Frame, guideFrames(room))
 	case kept > room:
 		return fmt.Errorf("%s is pinned to frame %d, and its %d frames do not fit before the end: "+
 			"pin it to frame %d, or trim it to %d frames", in.Path, in.Frame, kept, p.Recipe.Frames-kept, guideFrames(room))

@@ -45,12 +45,12 @@ func (p *Plan) probeLipSync(ctx context.Context) error {
 	if left < needed-tolerance {
 		p.warn("%s covers %.1f s of %.1f s, so the rest of the sound %s", r.LipSync, left, needed, rest)
 	} else if left > needed+tolerance && r.LipSyncStart == 0 {
-		p.warn("%s lasts %.1f s, and only the first %.1f s are used: make the clip longer for more", r.LipSync, left, needed)
+		p.warn("%s lasts %.1f s, and this clip uses only the first %.1f s", r.LipSync, left, needed)
 	}
 	return nil
 }
 
-// readLipSync reads the track through. It begins at the first frame that is made.
+// readLipSync reads the track through. It begins with the clip, or with an extension's new frames.
 func (r *Request) readLipSync(ctx context.Context) (err error) {
 	path := r.Recipe.LipSync
 	if path == "" {

@@ -84,6 +84,10 @@ func (r Recipe) readMask(ctx context.Context, source sourceClip) (m splice.Mask,
 	if err != nil {
 		return m, nil, err
 	}
+	if media.HadTransparency(notes) {
+		return m, nil, fmt.Errorf("%s has transparent pixels, which some programs use for the part to remake and others "+
+			"for the part to keep: save it with no transparency, white on black", r.Edit.Mask)
+	}
 	if short > 0 {
 		notes = append(notes, fmt.Sprintf("%s ends after %d frames, so its last one masks the rest", r.Edit.Mask, short))
 	}
@@ -108,5 +112,8 @@ func (r Recipe) maskRegion(mask *media.Picture, source sourceClip) image.Rectang
 // remakesSound reports whether an edit makes any sound anew.
 func (r *Request) remakesSound() bool {
 	e := r.Recipe.Edit
-	return e.Only != PictureStream && len(r.mask.Planes) == 0 && !e.outpaints() && e.Upscale == 0 && r.Recipe.LipSync == ""
+	if len(r.mask.Planes) == 0 { // one that is white everywhere is the same as none
+		e.Mask = ""
+	}
+	return !e.KeepsSound() && r.Recipe.LipSync == ""
 }

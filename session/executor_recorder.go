@@ -30,6 +30,7 @@ type recorder struct {
 func newRecorder(ctx context.Context, r *record, o Outputs, sound string) (*recorder, error) {
 	c := &recorder{
 		outputs: o, length: r.Recipe.Length(), digest: sha256.New(), colours: driftMeter{windows: r.Recipe.Windows()},
+		flaws: measure.Flaws{KeptSound: r.Recipe.Edit.KeepsSound()},
 	}
 	if !o.encodesClip() {
 		return c, nil

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/h3studio/h3studio/engine"
 	"github.com/h3studio/h3studio/internal/disk"
@@ -18,11 +19,16 @@ func (s *store) resolveSources(model *engine.Model, setup Setup, recipe *Recipe)
 	for _, source := range []struct {
 		take, path *string
 		use        sourceUse
+		flag       string
 	}{
-		{&recipe.Extend.Take, &recipe.Extend.Path, extending},
-		{&recipe.Edit.Source.Take, &recipe.Edit.Source.Path, editing},
-		{&recipe.Edit.BridgeTo.Take, &recipe.Edit.BridgeTo.Path, editing},
+		{&recipe.Extend.Take, &recipe.Extend.Path, extending, "--extend"},
+		{&recipe.Edit.Source.Take, &recipe.Edit.Source.Path, editing, "--edit"},
+		{&recipe.Edit.BridgeTo.Take, &recipe.Edit.BridgeTo.Path, editing, "--bridge-to"},
 	} {
+		if *source.take != "" && filepath.Base(*source.path) == masterFolder && !disk.Exists(*source.path) {
+			return nil, fmt.Errorf("the recipe needs a take that is not here, which was number %s: "+
+				"name its clip with %s", *source.take, source.flag)
+		}
 		if *source.take == "" || *source.path != "" {
 			continue
 		}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"image"
 	"image/draw"
+	"slices"
+	"strings"
 
 	"github.com/disintegration/imaging"
 
@@ -20,6 +22,11 @@ const (
 	cutShortNote      = "the file is cut short, so its end is missing; copy it again to use all of it"
 	partlyDamagedNote = "the file is damaged in part (%v); what could be decoded is used"
 )
+
+// HadTransparency reports whether what was read with those notes was flattened.
+func HadTransparency(notes []string) bool {
+	return slices.ContainsFunc(notes, func(note string) bool { return strings.HasSuffix(note, flattenedNote) })
+}
 
 // ReadPicture reads a picture as a viewer shows it: upright, in sRGB, and with
 // transparency flattened on white. The notes are warnings for the user.

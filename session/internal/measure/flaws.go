@@ -26,6 +26,9 @@ type grid [gridSide * gridSide * channels]float64
 
 // Flaws watches one clip for the signs of a run that went wrong without failing.
 type Flaws struct {
+	// KeptSound is set if the sound is a source's, whose silence is no fault of the run.
+	KeptSound bool
+
 	frames       int
 	before, last *grid
 	flashes      []int
@@ -79,7 +82,7 @@ func (f *Flaws) Warnings() (warnings []string) {
 		warnings = append(warnings,
 			fmt.Sprintf("there are %d one-frame flashes, from frame %d on%s", count, f.flashes[0], remedy))
 	}
-	if !f.audible {
+	if !f.audible && !f.KeptSound {
 		warnings = append(warnings, "the sound is silent"+remedy)
 	}
 	return warnings
