@@ -214,7 +214,7 @@ class Scorer:
     def drafts(self) -> None:
         """The prompt leaves everything to the seed, as in a seed hunt."""
         rows: dict[int, list[tuple[float, bool]]] = {steps: [] for steps in range(1, STEPS + 1)}
-        for seed in range(self.clips // 4):
+        for seed in range(self.clips):
             first, take = self.studio.draft(1, "generate", "-p", "An orb", "--seed", seed)
             drafts = [first, *(self.studio.draft(steps, "resume", take)[0] for steps in range(2, STEPS + 1))]
             final = self.studio.finished("resume", take).frames
