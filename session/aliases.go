@@ -14,6 +14,10 @@ type (
 	Reference = engine.Reference
 	// A Pin is a picture, a clip or a sound at one frame.
 	Pin = engine.Pin
+	// An Edit remakes part of a clip.
+	Edit = engine.Edit
+	// A Control is a video for the picture to follow.
+	Control = engine.Control
 	// A Range is the seconds that an edit remakes.
 	Range = engine.Range
 	// An Extension names the source of a clip that continues another.

@@ -107,6 +107,9 @@ func (c *commands) fieldCommands(existing []command) []command {
 	return list
 }
 
+// slotsOfFields has the fields that others cannot be without, and so are cleared with those.
+var slotsOfFields = map[string]form.Slot{"edit": form.Edited, "lip-sync": form.LipSync, "control": form.ControlVideo}
+
 // setField gives a field a value, or clears it. With no value it shows the field, or turns a switch over.
 func (c *commands) setField(field fields.Field, value string) (tea.Cmd, error) {
 	f := c.app.form
@@ -119,6 +122,9 @@ func (c *commands) setField(field fields.Field, value string) (tea.Cmd, error) {
 		return show(), nil
 	case isClear(value):
 		field.Clear(&f.Recipe)
+		if s, found := slotsOfFields[field.Key]; found {
+			s.Clear(&f.Recipe)
+		}
 		return show(), nil
 	case field.Path:
 		value = files.Expand(value)

@@ -73,6 +73,8 @@ func slotHelp(f *form.Form, s form.Slot) string {
 		return "A video for the clip to continue. E on any finished take extends that."
 	case s == form.Soundtrack:
 		return "A recording that replaces the clip's sound. The model does not hear it."
+	case s.IsOptional():
+		return "This shapes every take until you remove it."
 	case s.IsFrame():
 		return "A picture for the clip to begin or end on. One rule fits both to its shape."
 	case f.Recipe.References[s].Type == session.Image:
@@ -144,7 +146,11 @@ func drawInputStrip(p ui.Painter, box image.Rectangle, f *form.Form) {
 
 // otherInputs names the inputs that have no thumbnail.
 func otherInputs(f *form.Form) string {
-	return format.Join(f.Summary(form.Pins), f.Summary(form.Extension), f.Summary(form.Soundtrack))
+	var names []string
+	for _, s := range f.OptionalSlots() {
+		names = append(names, s.String()+" "+f.Summary(s))
+	}
+	return format.Join(append(names, f.Summary(form.Pins), f.Summary(form.Extension), f.Summary(form.Soundtrack))...)
 }
 
 func drawSlot(p ui.Painter, row image.Rectangle, f *form.Form, s form.Slot) {

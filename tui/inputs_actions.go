@@ -37,7 +37,7 @@ func (in *inputsPane) Actions() []action {
 	references := len(f.Recipe.References)
 	return append(listActions(func(by int) { in.list.Move(by, len(f.Slots())) }),
 		act("enter", "timeline", "", app.focusing(app.timeline)).only(s == form.Pins),
-		act("enter", "pick", "Pick an input's file", with(in.pick, s)),
+		act("enter", "pick", "Pick an input's file", with(in.pick, s)).needs(!s.IsOptional(), "another row"),
 		act("F space", "crop/pad/stretch", "Fit: crop, pad or stretch", with(in.nextFit, s)).needs(frame, "a frame"),
 		act("left h", "", "", with(in.moveCrop, -1)).only(movable),
 		act("right l", "move", "Move the crop", with(in.moveCrop, 1)).only(movable).shownAs("←→"),

@@ -121,3 +121,25 @@ func TestAnUpscaleThatWaitsOutlivesTheStudio(t *testing.T) {
 		t.Errorf("the next start would upscale %s again", left)
 	}
 }
+
+func TestAReopenedEditShowsAmongTheInputsAndCanBeRemoved(t *testing.T) {
+	t.Parallel()
+	u := openStudio(t, 80, 24, small)
+	u.write("A fox")
+	u.press("enter")
+	u.see("✓ done")
+	for _, remove := range []func(){func() { u.press("tab d") }, func() { u.command("!edit clear") }} {
+		peek(u, func(m *model) bool {
+			r := m.form.Recipe
+			r.Edit.Source.Take, r.Edit.Range.Start = "0001", 0.5
+			m.composer.reopen(r, "an edit")
+			return true
+		})
+		u.see("Edits        take 0001")
+		remove()
+		u.see("Reference    add one") // the pane has three rows
+		if r := peek(u, func(m *model) session.Recipe { return m.form.Recipe }); r.Edit.Source.Take != "" || r.Edit.Range.Start != 0 {
+			t.Errorf("the form has %+v", r.Edit)
+		}
+	}
+}

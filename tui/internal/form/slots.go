@@ -21,6 +21,11 @@ const (
 	Pins
 	Extension
 	Soundtrack
+	// These come with a recipe or a command, and are shown only while they are set.
+	Edited
+	LipSync
+	ControlVideo
+	Loop
 )
 
 // IsReference reports whether the slot is an index into the recipe's references.
@@ -28,6 +33,9 @@ func (s Slot) IsReference() bool { return s >= 0 }
 
 // IsFrame reports whether the slot is the first or the last frame.
 func (s Slot) IsFrame() bool { return s == FirstFrame || s == LastFrame }
+
+// IsOptional reports whether the slot is shown only while it is set.
+func (s Slot) IsOptional() bool { return s <= Edited }
 
 func (s Slot) String() string {
 	switch s {
@@ -43,6 +51,14 @@ func (s Slot) String() string {
 		return "Extend"
 	case Soundtrack:
 		return "Soundtrack"
+	case Edited:
+		return "Edits"
+	case LipSync:
+		return "Lip sync"
+	case ControlVideo:
+		return "Control"
+	case Loop:
+		return "Loop"
 	}
 	return fmt.Sprint("Reference ", int(s)+1)
 }
@@ -61,6 +77,14 @@ func (s Slot) Clear(r *session.Recipe) {
 		r.Extend = session.Extension{}
 	case Soundtrack:
 		r.Soundtrack = ""
+	case Edited:
+		r.Edit = session.Edit{}
+	case LipSync:
+		r.LipSync, r.LipSyncStart = "", 0
+	case ControlVideo:
+		r.Control = session.Control{}
+	case Loop:
+		r.Loop = false
 	default:
 		r.References = slices.Delete(r.References, int(s), int(s)+1)
 	}
@@ -68,11 +92,16 @@ func (s Slot) Clear(r *session.Recipe) {
 
 // Slots lists the slots to show.
 func (f *Form) Slots() []Slot {
-	slots := []Slot{FirstFrame, LastFrame}
+	slots := append(f.OptionalSlots(), FirstFrame, LastFrame) // those come first, so that no scrolling hides them
 	for i := range f.Recipe.References {
 		slots = append(slots, Slot(i))
 	}
 	return append(slots, NewReference, Pins, Extension, Soundtrack)
+}
+
+// OptionalSlots lists those that are set.
+func (f *Form) OptionalSlots() []Slot {
+	return slices.DeleteFunc([]Slot{Edited, LipSync, ControlVideo, Loop}, func(s Slot) bool { return f.Summary(s) == "" })
 }
 
 // Inputs lists the frames and references that hold a file.
@@ -93,7 +122,7 @@ func (f *Form) Path(s Slot) string {
 	return ""
 }
 
-// Summary says what Pins, Extension or Soundtrack holds. It is empty if that holds nothing.
+// Summary says what a slot with no Path holds. It is empty if that holds nothing.
 func (f *Form) Summary(s Slot) string {
 	switch r := f.Recipe; {
 	case s == Pins && len(r.Pins) > 0:
@@ -103,16 +132,28 @@ func (f *Form) Summary(s Slot) string {
 		return format.Join(f.ExtensionSource(), format.If(r.Extend.NewOnly, "new only"), from)
 	case s == Soundtrack && r.Soundtrack != "":
 		return filepath.Base(r.Soundtrack)
+	case s == Edited && r.Edit != session.Edit{}:
+		return sourceName(r.Edit.Source.Take, r.Edit.Source.Path)
+	case s == LipSync && r.LipSync != "":
+		return filepath.Base(r.LipSync)
+	case s == ControlVideo && r.Control != session.Control{}:
+		return sourceName("", r.Control.Video)
+	case s == Loop && r.Loop:
+		return "on"
 	}
 	return ""
 }
 
 // ExtensionSource names the take or the file that is extended.
 func (f *Form) ExtensionSource() string {
-	if take := f.Recipe.Extend.Take; take != "" {
+	return sourceName(f.Recipe.Extend.Take, f.Recipe.Extend.Path)
+}
+
+func sourceName(take, path string) string {
+	if take != "" {
 		return "take " + take
 	}
-	return filepath.Base(f.Recipe.Extend.Path)
+	return filepath.Base(cmp.Or(path, "no video"))
 }
 
 // Fit returns how a frame fills the canvas. Unless told, it is cropped.
