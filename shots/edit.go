@@ -22,6 +22,10 @@ func (l *List) Create(order session.Order) error {
 	if _, err := os.Lstat(l.path); err == nil {
 		return fmt.Errorf("there is already a file %s: choose another name", l.path)
 	}
+	order, err := l.keepInputs(order)
+	if err != nil {
+		return err
+	}
 	r := order.Recipe.WithPaths(l.dir().shorten)
 	text, err := toml.Marshal(file{
 		Version: version, Width: r.Width, Height: r.Height, Soundtrack: r.Soundtrack,
@@ -52,11 +56,18 @@ func (l *List) Add(ctx context.Context, name string, order session.Order, made .
 		order, made = session.Order{Recipe: source.Recipe, Preset: source.Preset}, append(made, source)
 	}
 	return l.update(ctx, func(b *snapshot) error {
+		order, err := l.keepInputs(order)
+		if err != nil {
+			return err
+		}
 		s, err := l.shotOf(b.file, name, order, library)
 		if err != nil {
 			return err
 		}
 		if s.Continues, err = b.checkAppend(order.Recipe.Extend, made, l.session.Info().Model); err != nil {
+			return err
+		}
+		if err := l.checkHeard(b, made); err != nil {
 			return err
 		}
 		if err := l.append(b, s); err != nil || len(made) == 0 {
@@ -109,6 +120,23 @@ func (b *snapshot) checkAppend(source session.Extension, takes []session.Take, m
 	}
 	return false, errors.New("a shot can only continue the end of the shot before it: " +
 		"add the clip that this extends first")
+}
+
+// checkHeard refuses takes for the end of a lip-synced film, unless one was made to that part of its track.
+func (l *List) checkHeard(b *snapshot, takes []session.Take) error {
+	if b.file.LipSync == "" || len(takes) == 0 {
+		return nil
+	}
+	track, err := l.contentOf(l.dir().resolve(b.file.LipSync))
+	heard := func(take session.Take) bool {
+		own, _ := l.contentOf(take.Recipe.LipSync)
+		return own == track && FrameAt(take.Recipe.LipSyncStart) == b.frames
+	}
+	if err != nil || slices.ContainsFunc(takes, heard) {
+		return err
+	}
+	return fmt.Errorf("take %s was not made to the list's lip_sync from %.2f s on, and would lose its sound: "+
+		"open its recipe, and add that as a shot to make", takes[0].ID, secondsOf(b.frames))
 }
 
 // rewrite replaces the list's text, if the new one is a list too.
@@ -216,6 +244,9 @@ func (l *List) SetTrim(ctx context.Context, name string, in, out int) error {
 		length := cmp.Or(now.Take().Length(), now.Planned)
 		if in >= length || out > length {
 			return fmt.Errorf("the shot %q lasts %.2f s: keep the trim within that", name, secondsOf(length))
+		}
+		if now.Recipe.LipSync != "" && s.LipSync == "" && in > now.In+FrameAt(now.Recipe.LipSyncStart) {
+			return errors.New(trimBeforeTrack + ": trim less of the start")
 		}
 		s.In, s.Out = secondsOf(in), secondsOf(unless(out, length))
 		return nil

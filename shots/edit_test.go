@@ -118,3 +118,16 @@ func TestASavedCharacterOutlivesItsFiles(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAddedShotKeepsItsShiftsAndItsControlVideo(t *testing.T) {
+	d := newListTest(t, heading+"[[shot]]\nname = 'a'\nprompt = 'A boat'\n")
+	order := d.expect("unmade")[0].Order
+	r := &order.Recipe
+	r.VideoShift, r.AudioShift = 6.1, 2
+	r.Control = session.Control{Video: d.dir().resolve("poses.mp4"), Start: 1.5, Strength: 0.7}
+	d.write("poses.mp4", "any")
+	ok(t, d.Add(t.Context(), "b", order))
+	if got := d.expect("unmade, unmade")[1].Recipe; !reflect.DeepEqual(got, *r) {
+		t.Errorf("the shot asks for %+v, and the order for %+v", got, *r)
+	}
+}

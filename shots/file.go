@@ -44,8 +44,10 @@ type settings struct {
 	VDN                string  `toml:"vdn,omitempty"`
 	ReferenceImageSize string  `toml:"reference_image_size,omitempty"`
 
-	Sampler  engine.Sampler   `toml:"sampler,omitempty"`
-	Schedule engine.Scheduler `toml:"schedule,omitempty"`
+	Sampler    engine.Sampler   `toml:"sampler,omitempty"`
+	Schedule   engine.Scheduler `toml:"schedule,omitempty"`
+	VideoShift float32          `toml:"video_shift,omitempty"`
+	AudioShift float32          `toml:"audio_shift,omitempty"`
 }
 
 type shot struct {
@@ -61,8 +63,12 @@ type shot struct {
 	Pins             []pin           `toml:"pins,omitempty,inline,multiline"`
 	Fit              session.FitMode `toml:"fit,omitempty"`
 	Shift            float64         `toml:"shift,omitempty"`
+	Soundtrack       string          `toml:"own_soundtrack,omitempty"`
 	LipSync          string          `toml:"lip_sync,omitempty"`
 	LipSyncStart     float64         `toml:"lip_sync_start,omitempty"`
+	Control          string          `toml:"control,omitempty"`
+	ControlStart     float64         `toml:"control_start,omitempty"`
+	ControlStrength  float64         `toml:"control_strength,omitempty"`
 	Loop             bool            `toml:"loop,omitempty"`
 	Prompt           string          `toml:"prompt,multiline"`
 	WindowPrompts    []string        `toml:"window_prompts,omitempty,multiline"`

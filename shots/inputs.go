@@ -1,10 +1,16 @@
 package shots
 
 import (
+	"cmp"
 	"context"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/h3studio/h3studio/engine"
+	"github.com/h3studio/h3studio/internal/disk"
+	"github.com/h3studio/h3studio/internal/folders"
 	"github.com/h3studio/h3studio/internal/media"
 	"github.com/h3studio/h3studio/internal/prompt"
 	"github.com/h3studio/h3studio/session"
@@ -34,6 +40,26 @@ func (s shot) inputs(dir folder) Inputs {
 		in.Pins = append(in.Pins, session.Pin{Frame: p.Frame, Path: p.Path, Silent: p.Silent})
 	}
 	return in.withPaths(dir.resolve)
+}
+
+// copyInTake matches the path of a take's copy of an input, from its hash on.
+var copyInTake = regexp.MustCompile(`/takes/\d+/inputs/([0-9a-f]{16}/[^/]+)$`)
+
+// keepInputs copies the inputs that lie in a take's folder to beside the list, which must outlast the take.
+func (l *List) keepInputs(order session.Order) (_ session.Order, err error) {
+	beside := folders.Folder(strings.TrimSuffix(l.path, filepath.Ext(l.path)) + ".inputs")
+	source, edit := order.Recipe.Extend, order.Recipe.Edit // a shot names neither
+	order.Recipe.Extend, order.Recipe.Edit = session.Extension{}, engine.Edit{}
+	order.Recipe = order.Recipe.WithPaths(func(path string) string {
+		match := copyInTake.FindStringSubmatch(filepath.ToSlash(path))
+		if match == nil || !disk.Exists(path) { // a server's takes are not on this machine
+			return path
+		}
+		err = cmp.Or(err, beside.Keep(path, match[1]))
+		return beside.Path(match[1])
+	})
+	order.Recipe.Extend, order.Recipe.Edit = source, edit
+	return order, err
 }
 
 // A Relabel returns what has become of each label of one recipe's inputs in another, for prompt.Renumber.

@@ -2,10 +2,12 @@ package shots
 
 import (
 	"math"
+	"os"
 	"reflect"
 	"testing"
 
 	"github.com/h3studio/h3studio/internal/media"
+	"github.com/h3studio/h3studio/session"
 	"github.com/h3studio/h3studio/session/export"
 )
 
@@ -37,7 +39,32 @@ func TestAListsLipSyncTrackRunsThroughItsShots(t *testing.T) {
 		t.Errorf("the film's %d samples do not begin with the track as it is", len(sound.Left))
 	}
 
+	refused(t, d.SetTrim(t.Context(), "a", 12, 0), "before the list's lip_sync begins")
+	first := shots[0].Take().Take
+	refused(t, d.Add(t.Context(), "again", session.Order{Recipe: first.Recipe}, first), "from 1.33 s on")
+	d.expect("ready 1, ready 2")
+
 	d.replace("prompt = 'A boat'", "prompt = 'A boat'\nlip_sync = 'song.wav'")
 	_, err = d.Plan(t.Context())
 	refused(t, err, "runs through every shot")
+}
+
+func TestAnAddedTakesSoundtrackOutlastsTheTake(t *testing.T) {
+	d := newListTest(t, heading+"[[shot]]\nname = 'a'\nprompt = 'A boat'\n")
+	song := d.dir().resolve("song.wav")
+	ok(t, media.WriteWAV(song, &media.Sound{Rate: 32000, Left: make([]float32, 800), Right: make([]float32, 800)}))
+	order := d.expect("unmade")[0].Order
+	order.Recipe.Soundtrack = song
+	takes, err := d.session.Submit(t.Context(), order)
+	ok(t, err)
+	ok(t, d.Await(t.Context(), takes, ignore))
+	take, err := d.session.Take(t.Context(), takes[0].ID)
+	ok(t, err)
+	ok(t, d.Add(t.Context(), "b", session.Order{Recipe: take.Recipe}, take))
+	ok(t, os.Remove(song))
+	ok(t, d.session.ForceDelete(t.Context(), take.ID))
+	d.redo("b", 1)
+	if made := d.expect("unmade, ready 2")[1].Take().Recipe; made.Soundtrack == "" {
+		t.Errorf("the retake is of %+v", made)
+	}
 }

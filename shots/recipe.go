@@ -47,8 +47,10 @@ func (f file) order(s shot, dir folder, library presets.Library) (session.Order,
 		Seed:   uint64(f.seed(s)),
 		Window: cmp.Or(s.Window, f.Window), Overlap: s.Overlap, FirstFrame: s.FirstFrame, LastFrame: s.LastFrame,
 		VDN: dir.resolve(cmp.Or(s.VDN, f.VDN)), ReferenceImageSize: cmp.Or(s.ReferenceImageSize, f.ReferenceImageSize),
-		LipSync: cmp.Or(s.LipSync, f.LipSync), LipSyncStart: s.LipSyncStart,
+		LipSync: cmp.Or(s.LipSync, f.LipSync), LipSyncStart: s.LipSyncStart, Soundtrack: s.Soundtrack,
 		Sampler: cmp.Or(s.Sampler, f.Sampler), Schedule: cmp.Or(s.Schedule, f.Schedule), Loop: s.Loop,
+		VideoShift: cmp.Or(s.VideoShift, f.VideoShift), AudioShift: cmp.Or(s.AudioShift, f.AudioShift),
+		Control: engine.Control{Video: s.Control, Start: s.ControlStart, Strength: s.ControlStrength},
 	}
 	if r.Window != 0 || s.Continues {
 		r.Overlap = cmp.Or(s.Overlap, f.Overlap)
@@ -141,6 +143,8 @@ func settingsOf(order session.Order, base session.Recipe, dir folder) (s setting
 		ReferenceImageSize: unless(r.ReferenceImageSize, base.ReferenceImageSize),
 		Sampler:            unless(cmp.Or(r.Sampler, engine.Euler), cmp.Or(base.Sampler, engine.Euler)),
 		Schedule:           unless(r.Schedule, base.Schedule),
+		VideoShift:         unless(r.VideoShift, base.VideoShift),
+		AudioShift:         unless(r.AudioShift, base.AudioShift),
 	}
 	if r.Speed == base.Speed {
 		s.Preset = ""
@@ -176,7 +180,12 @@ func (l *List) shotOf(f file, name string, order session.Order, library presets.
 	l.dir().leaveLoRANames(base.Recipe.LoRAs)
 	s := shot{Name: name, FirstFrame: r.FirstFrame, LastFrame: r.LastFrame, Loop: r.Loop}
 	if r.Edit != (engine.Edit{}) {
-		return shot{}, errors.New("a shot can be an edit only of a take that is in the history: add another take")
+		return shot{}, errors.New("a shot can be an edit only once that is made, and while its source is in the history: " +
+			"add the finished take")
+	}
+	s.Control, s.ControlStart, s.ControlStrength = r.Control.Video, r.Control.Start, r.Control.Strength
+	if f.Soundtrack == "" {
+		s.Soundtrack = r.Soundtrack
 	}
 	if f.LipSync == "" {
 		s.LipSync, s.LipSyncStart = r.LipSync, r.LipSyncStart

@@ -38,6 +38,8 @@ type choice struct {
 	// Kept is something else that the user accepted it for, with the weights that were there then.
 	Kept     inputs       `json:"kept,omitzero"`
 	KeptWith engine.Maker `json:"kept_with,omitzero"`
+	// Into is the take that a bridge leads into, until the user accepts the bridge for another.
+	Into string `json:"into,omitempty"`
 	// Rank rises with each choice. Of the takes that fit a shot, the highest is the chosen one.
 	Rank int `json:"rank"`
 }

@@ -17,6 +17,8 @@ import (
 // An overlap is one frame more than a multiple of chunkFrames.
 const chunkFrames = 17
 
+const trimBeforeTrack = "what is trimmed off would be heard before the list's lip_sync begins"
+
 // A snapshot is a list with its record, and the state of each shot that follows from the two.
 type snapshot struct {
 	text   string
@@ -25,6 +27,8 @@ type snapshot struct {
 	shots  []Shot
 	// width and height are the canvas of every shot. Zero stands for the model's own.
 	width, height int
+	// frames is the film's length as planned.
+	frames int
 	// renamed means that the record has followed a shot to a new name.
 	renamed bool
 }
@@ -41,7 +45,7 @@ func (l *List) read(ctx context.Context) (b snapshot, err error) {
 		return b, err
 	}
 	model, weights := l.session.Info().Model, newWeightsChecker(l.session)
-	start := 0 // the film's frame at which a shot begins
+	var faults []error
 	for i, written := range b.file.Shots {
 		s := Shot{Name: written.Name, Prompt: written.Prompt, WindowPrompts: written.WindowPrompts, Continues: written.Continues}
 		s.In, s.Out, s.Own = FrameAt(written.In), FrameAt(written.Out), written.inputs(l.dir())
@@ -55,12 +59,12 @@ func (l *List) read(ctx context.Context) (b snapshot, err error) {
 		s.Planned = s.length(model)
 		first, end := s.SpanOf(Take{})
 		if b.file.LipSync != "" {
-			s.Recipe.LipSyncStart = float64(start-first) / session.FPS
-			if first > start {
-				invalid = errors.New("what `in` trims off would be heard before the list's lip_sync begins: lower it")
+			s.Recipe.LipSyncStart = float64(b.frames-first) / session.FPS
+			if first > b.frames {
+				invalid = errors.New(trimBeforeTrack + ": lower `in`")
 			}
 		}
-		start += end - first
+		b.frames += end - first
 		if invalid == nil {
 			s.want.Recipe, invalid = l.fingerprint(s.Recipe)
 		}
@@ -72,12 +76,18 @@ func (l *List) read(ctx context.Context) (b snapshot, err error) {
 		if s.Takes, err = l.takesOf(ctx, s, &b); err != nil {
 			return b, err
 		}
-		var before Shot
-		if s.Continues {
-			before = b.shots[i-1]
+		b.shots, faults = append(b.shots, s), append(faults, cmp.Or(invalid, s.checkTrim()))
+	}
+	// A shot depends on the one before if it continues that, and on the next if it bridges to that.
+	for end := len(b.shots); end > 0; {
+		first := end - 1
+		for b.shots[first].Continues {
+			first--
 		}
-		s.resolve(ctx, before, cmp.Or(invalid, s.checkTrim()), weights)
-		b.shots = append(b.shots, s)
+		for i := first; i < end; i++ {
+			b.resolve(ctx, i, faults[i], weights)
+		}
+		end = first
 	}
 	l.chooseCanvas(ctx, &b)
 	return b, ctx.Err()
@@ -139,8 +149,12 @@ func (l *List) takesOf(ctx context.Context, s Shot, b *snapshot) ([]Take, error)
 	return takes, nil
 }
 
-// resolve finds what the shot wants of a take, which of its takes is chosen, and its state.
-func (s *Shot) resolve(ctx context.Context, before Shot, invalid error, weights weightsChecker) {
+// resolve finds what shot i wants of a take, which of its takes is chosen, and its state.
+func (b *snapshot) resolve(ctx context.Context, i int, invalid error, weights weightsChecker) {
+	s, before := &b.shots[i], Shot{}
+	if s.Continues {
+		before = b.shots[i-1]
+	}
 	written := s.want
 	switch {
 	case invalid != nil || s.Continues && before.State != Ready && before.State != Unfinished:
@@ -154,8 +168,8 @@ func (s *Shot) resolve(ctx context.Context, before Shot, invalid error, weights 
 			s.Recipe.Overlap = (end-1)/chunkFrames*chunkFrames + 1
 		}
 	}
-	for i := range s.Takes {
-		take := &s.Takes[i]
+	for j := range s.Takes {
+		take := &s.Takes[j]
 		if take.entry.matches(s.want) {
 			var err error
 			take.whyStale, err = weights.difference(ctx, *s, *take)
@@ -163,6 +177,7 @@ func (s *Shot) resolve(ctx context.Context, before Shot, invalid error, weights 
 		} else {
 			take.whyStale = cmp.Or(take.entry.Kept, take.entry.Made).difference(written, before.Name)
 		}
+		take.whyStale = cmp.Or(take.whyStale, b.checkJoin(i, *take))
 		take.Stale = take.whyStale != ""
 	}
 	if len(s.Takes) > 0 {

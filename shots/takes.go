@@ -78,6 +78,7 @@ func (l *List) Edit(ctx context.Context, name string, order session.Order) (take
 		e.takeName, e.Rank = nameOf(take), b.record.lowestRank()-1
 		if edit.BridgeTo.Take != "" {
 			e.Frames = take.Recipe.Length() - take.Recipe.Edit.BridgeTo.Frames
+			e.Into = take.Recipe.Edit.BridgeTo.Take
 		}
 		b.record.Takes = append(b.record.Takes, e)
 		return l.saveRecord(ctx, b, name, takes)
@@ -97,35 +98,6 @@ func (b *snapshot) findTake(name, id string) (int, Take, error) {
 		}
 	}
 	return 0, Take{}, fmt.Errorf("take %s was not made for the shot %q: choose one of its own", id, name)
-}
-
-// CheckBridge says why the film would not show a bridge from one of a shot's takes to the next shot.
-func (l *List) CheckBridge(ctx context.Context, name, id string) error {
-	b, err := l.read(ctx)
-	if err != nil {
-		return err
-	}
-	i, source, err := b.findTake(name, id)
-	if err != nil {
-		return err
-	}
-	return b.checkBridge(i, source)
-}
-
-func (b *snapshot) checkBridge(i int, source Take) error {
-	switch s := b.shots[i]; {
-	case i+1 == len(b.shots):
-		return fmt.Errorf("no shot follows %q: add one to bridge to", s.Name)
-	case b.shots[i+1].Continues:
-		return fmt.Errorf("%q continues %q, so there is no cut to bridge", b.shots[i+1].Name, s.Name)
-	case source.entry.Frames != 0:
-		return fmt.Errorf("take %s has a bridge already: bridge from the take that it edits", source.ID)
-	case s.Out != 0 || b.shots[i+1].In != 0:
-		return errors.New("a bridge joins the end of one take to the start of the next: remove the trim between them")
-	case b.file.LipSync != "":
-		return errors.New("a bridge would move the later shots against the list's lip_sync: add a shot in its place")
-	}
-	return nil
 }
 
 // recordTakes lists takes as a shot's, ranked from the first.
@@ -171,6 +143,9 @@ func (l *List) Choose(ctx context.Context, name, id string) error {
 		case own.Stale:
 			e := own.entry
 			e.Kept = s.want
+			if b.checkJoin(i, own) != "" {
+				e.Into = ""
+			}
 			if e.KeptWith, err = l.session.Maker(ctx, weightsOf(s.Recipe)); err != nil {
 				return err
 			}

@@ -115,6 +115,21 @@ func TestAShotEndsWhereItsBridgeReachesTheNext(t *testing.T) {
 	d.editTake("a", func(r *session.Recipe) { r.Edit, r.Frames = bridge.Recipe.Edit, 12 })
 	ok(t, d.Choose(t.Context(), "a", "3"))
 	d.expectSpan(d.expect("ready 3, ready 2")[0], 0, 22+12)
+
+	// The film goes back to the cut whenever something else follows.
+	ok(t, d.SetTrim(t.Context(), "b", 2, 0))
+	d.expect("ready 1, ready 2")
+	ok(t, d.SetTrim(t.Context(), "b", 0, 0))
+	ok(t, d.Swap(t.Context(), "a"))
+	d.expect("ready 2, ready 1")
+	ok(t, d.Swap(t.Context(), "b"))
+	d.editTake("b", func(r *session.Recipe) { r.Edit.Source.Take, r.Edit.Range.Start = "0002", 0.5 })
+	ok(t, d.Choose(t.Context(), "b", "4"))
+	d.expect("ready 3, ready 4")
+	d.redo("b", 1)
+	d.expect("ready 1, ready 5")
+	ok(t, d.Choose(t.Context(), "a", "3"))
+	d.expect("ready 3, ready 5")
 }
 
 func TestInputsAndTheCharacterReplaceTablesAndKeepComments(t *testing.T) {
