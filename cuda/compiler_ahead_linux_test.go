@@ -59,7 +59,7 @@ func runUsualTake(t *testing.T, d *device, dir string) {
 	defer e.Close()
 	request, err := model.Prepare(t.Context(), engine.Recipe{
 		Prompt: "A fox",
-		LoRAs: engine.LoRAs{{Path: lora.Write(t, filepath.Join(t.TempDir(), "style.safetensors")), Strength: 1}},
+		LoRAs:  engine.LoRAs{{Path: lora.Write(t, filepath.Join(t.TempDir(), "style.safetensors")), Strength: 1}},
 	})
 	must(t, err)
 	run, err := e.Start(request, nil)
