@@ -29,7 +29,7 @@ func (r Recipe) checkFastH3() error {
 	switch {
 	case len(r.References) > 0:
 		return untrained("references")
-	case r.FirstFrame != "" || r.LastFrame != "" || len(r.Pins) > 0:
+	case r.HasKeyframes():
 		return untrained("a first, last or pinned frame")
 	case r.Extend != Extension{}:
 		return untrained("extending a clip")

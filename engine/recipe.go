@@ -159,6 +159,11 @@ type Change struct {
 	presets.Speed
 }
 
+// HasKeyframes reports whether there is a first frame, a last frame or a pin.
+func (r Recipe) HasKeyframes() bool {
+	return r.FirstFrame != "" || r.LastFrame != "" || len(r.Pins) > 0
+}
+
 // SpeedAt returns the settings in force once done steps are done.
 func (r Recipe) SpeedAt(done int) presets.Speed {
 	speed := r.Speed

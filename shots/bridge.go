@@ -55,8 +55,8 @@ func (b *snapshot) checkJoin(i int, take Take) string {
 // opening returns the take that made the first frames of another. An edit may leave those to its source.
 func (s Shot) opening(id string) string {
 	for range s.Takes {
-		s.Chosen = id
-		e := s.Take().Recipe.Edit
+		take, _ := s.Find(id)
+		e := take.Recipe.Edit
 		if e.BridgeTo.Frames == 0 && e.Only != engine.SoundStream && e.Range.Start == 0 && e.Upscale == 0 {
 			break
 		}

@@ -47,7 +47,7 @@ var copyInTake = regexp.MustCompile(`/takes/\d+/inputs/([0-9a-f]{16}/[^/]+)$`)
 
 // keepInputs copies the inputs that lie in a take's folder to beside the list, which must outlast the take.
 func (l *List) keepInputs(order session.Order) (_ session.Order, err error) {
-	beside := folders.Folder(strings.TrimSuffix(l.path, filepath.Ext(l.path)) + ".inputs")
+	folder := folders.Folder(l.beside(".inputs"))
 	source, edit := order.Recipe.Extend, order.Recipe.Edit // a shot names neither
 	order.Recipe.Extend, order.Recipe.Edit = session.Extension{}, engine.Edit{}
 	order.Recipe = order.Recipe.WithPaths(func(path string) string {
@@ -55,8 +55,8 @@ func (l *List) keepInputs(order session.Order) (_ session.Order, err error) {
 		if match == nil || !disk.Exists(path) { // a server's takes are not on this machine
 			return path
 		}
-		err = cmp.Or(err, beside.Keep(path, match[1]))
-		return beside.Path(match[1])
+		err = cmp.Or(err, folder.Keep(path, match[1]))
+		return folder.Path(match[1])
 	})
 	order.Recipe.Extend, order.Recipe.Edit = source, edit
 	return order, err

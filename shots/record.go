@@ -82,9 +82,12 @@ func (r *record) lowestRank() (rank int) {
 	return rank
 }
 
-func (l *List) recordPath() string {
-	return strings.TrimSuffix(l.path, filepath.Ext(l.path)) + ".takes.json"
+// beside returns the list's path with another extension.
+func (l *List) beside(extension string) string {
+	return strings.TrimSuffix(l.path, filepath.Ext(l.path)) + extension
 }
+
+func (l *List) recordPath() string { return l.beside(".takes.json") }
 
 // locked keeps other processes from changing the list or its record while change runs.
 func (l *List) locked(change func() error) error {

@@ -89,10 +89,16 @@ type Take struct {
 
 // Take returns the chosen take, which is zero if there is none.
 func (s Shot) Take() Take {
-	if i := slices.IndexFunc(s.Takes, func(t Take) bool { return t.ID == s.Chosen }); i >= 0 {
-		return s.Takes[i]
+	take, _ := s.Find(s.Chosen)
+	return take
+}
+
+// Find returns one of the shot's takes.
+func (s Shot) Find(id string) (take Take, found bool) {
+	if i := slices.IndexFunc(s.Takes, func(t Take) bool { return t.ID == id }); i >= 0 {
+		return s.Takes[i], true
 	}
-	return Take{}
+	return Take{}, false
 }
 
 // Windows divides the frames that a new take would have.

@@ -92,10 +92,8 @@ func (b *snapshot) findTake(name, id string) (int, Take, error) {
 	if err != nil {
 		return 0, Take{}, err
 	}
-	for _, take := range b.shots[i].Takes {
-		if take.ID == id {
-			return i, take, nil
-		}
+	if take, found := b.shots[i].Find(id); found {
+		return i, take, nil
 	}
 	return 0, Take{}, fmt.Errorf("take %s was not made for the shot %q: choose one of its own", id, name)
 }

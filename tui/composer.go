@@ -250,10 +250,11 @@ func (c *composer) reopen(recipe session.Recipe, from string) tea.Cmd {
 
 // extendTake makes the next take continue the first frames of another, or all of it if frames is zero.
 func (c *composer) extendTake(take session.Take, frames int) tea.Cmd {
-	r := fields.ExtensionOf(take.Recipe, cmp.Or(frames, take.Recipe.Length()))
+	kept := cmp.Or(frames, take.Recipe.Length())
+	r := fields.ExtensionOf(take.Recipe, kept)
 	r.Seed = c.form.Recipe.Seed
 	r.Frames = c.form.Frames()
-	r.Overlap = form.OverlapWithin(r.Overlap, cmp.Or(frames, take.Recipe.Length()))
+	r.Overlap = form.OverlapWithin(r.Overlap, kept)
 	c.setRecipe(r)
 	c.changeInputs(form.ClearKeyframes)
 	return c.extend(session.Extension{Take: take.ID, Frames: frames})

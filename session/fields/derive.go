@@ -35,7 +35,7 @@ func EditOf(source engine.Recipe, part engine.Range, given func(flags ...string)
 		written = middle.prompted(earlier)
 	}
 	r.Prompt, r.OriginalPrompt = written.Prompt, written.OriginalPrompt
-	if hasKeyframes(written) && !hasKeyframes(r) && r.OriginalPrompt != "" { // expanding it told of the keyframes
+	if written.HasKeyframes() && !r.HasKeyframes() && r.OriginalPrompt != "" { // expanding it told of the keyframes
 		r.Prompt, r.OriginalPrompt = r.OriginalPrompt, ""
 	}
 	if !given("bridge-to") && middle.hasUsersSound(earlier) {
@@ -49,9 +49,7 @@ func EditOf(source engine.Recipe, part engine.Range, given func(flags ...string)
 func ExtensionOf(source engine.Recipe, frames int) engine.Recipe {
 	r := source
 	r.Speed = source.SpeedAt(math.MaxInt)
-	if source.Edit.Upscale > 0 {
-		r.Steps = 0 // as in Inherit
-	}
+	dropSecondPassSteps(&r, source)
 	written := moment{source, frames - 1}.inWindow()
 	r.Prompt, r.OriginalPrompt = written.Prompt, written.OriginalPrompt
 	if heard := frames - (source.Length() - source.Frames); r.LipSync != "" && heard >= 0 {
@@ -63,8 +61,11 @@ func ExtensionOf(source engine.Recipe, frames int) engine.Recipe {
 	return r
 }
 
-func hasKeyframes(r engine.Recipe) bool {
-	return r.FirstFrame != "" || r.LastFrame != "" || len(r.Pins) > 0
+// dropSecondPassSteps gives r the model's steps if its source is an upscale, whose own are too few for new frames.
+func dropSecondPassSteps(r *engine.Recipe, source engine.Recipe) {
+	if source.Edit.Upscale > 0 {
+		r.Steps = 0
+	}
 }
 
 // A moment is a frame of a take's clip.

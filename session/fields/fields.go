@@ -85,7 +85,5 @@ func Inherit(extension *engine.Recipe, source engine.Recipe) {
 			f.copy(extension, source)
 		}
 	}
-	if source.Edit.Upscale > 0 {
-		extension.Steps = 0 // those of a second pass are too few for new frames
-	}
+	dropSecondPassSteps(extension, source)
 }

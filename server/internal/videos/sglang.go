@@ -97,7 +97,7 @@ func checkTask(f *form, r session.Recipe) {
 	implied := "t2va"
 	if len(r.References) > 0 {
 		implied = "ref2va"
-	} else if r.FirstFrame != "" || r.LastFrame != "" || len(r.Pins) > 0 {
+	} else if r.HasKeyframes() {
 		implied = "fl2va"
 	}
 	if task := f.text("task"); task != "" && task != implied {

@@ -83,11 +83,9 @@ func (c *Cut) Order(job Job) session.Order {
 	return session.Order{Recipe: r, Preset: format.If(r.Speed == take.Recipe.Speed, take.Preset)}
 }
 
-func (c *Cut) recipeOf(take string) (session.Recipe, bool) {
-	if i := takeIndex(c.Shot(), take); i >= 0 {
-		return c.Shot().Takes[i].Recipe, true
-	}
-	return session.Recipe{}, false
+func (c *Cut) recipeOf(id string) (session.Recipe, bool) {
+	take, found := c.Shot().Find(id)
+	return take.Recipe, found
 }
 
 // Enlarged returns the canvas of the take on show with a margin of about a sixth on those sides.
